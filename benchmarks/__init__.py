@@ -1,0 +1,1 @@
+"""Everything that measures or trains fcr. Run through the Makefile; not installed."""

@@ -1,0 +1,67 @@
+"""Altered copies of the train images: flipped, rescaled, recoloured, grey, or painted flat."""
+
+import numpy as np
+from PIL import Image
+
+from fcr_cli.sizes import fitted, resampled
+
+CROP = 160
+SIDES = (248, 280, 320, 360, 420)
+HUMANS = 5  # per crop, so that a batch is one array
+GREY_SHARE = 0.1
+PAINTED_SHARE = 0.03
+
+View = tuple[np.ndarray, np.ndarray]  # an image and its (humans, height, width) maps
+Example = dict[int, View]  # by longest side
+
+
+def at_all_sides(image: np.ndarray, humans: list[np.ndarray]) -> Example:
+    example = {}
+    for side in SIDES:
+        shape = fitted(image.shape, side)
+        small = Image.fromarray(image).resize(shape[::-1], Image.Resampling.LANCZOS)
+        maps = np.stack([resampled(human, shape) for human in humans]).astype(np.uint8)
+        example[side] = np.asarray(small), maps
+    return example
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(image).convert("L").convert("RGB"))
+
+
+def painted(humans: np.ndarray, rng: np.random.Generator) -> View:
+    """One human's map as a flat drawing, which is then its own truth."""
+    human = humans[rng.integers(len(humans))]
+    spread = rng.uniform(0.3, 1)
+    colours = rng.uniform(0, 255, (256, rng.choice([1, 3, 3]))) * spread
+    colours = colours + rng.uniform(0, 255 * (1 - spread), 3)
+    return colours.astype(np.uint8)[human], np.broadcast_to(human, humans.shape)
+
+
+def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    mean = np.full((3, 3), 1 / 3)
+    mix = mean + (np.eye(3) - mean) * rng.uniform(0.6, 1.4)
+    if rng.random() < 0.25:
+        mix = mix[:, rng.permutation(3)]
+    mix = mix * rng.uniform(0.92, 1.08, 3) * rng.uniform(0.7, 1.2)
+    mixed = (image.astype(np.float32) @ mix.astype(np.float32) + rng.uniform(-10, 25)).clip(0, 255)
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.3, 0.3))
+    return curve.round().astype(np.uint8).take(mixed.astype(np.uint8))
+
+
+def random_crop(example: Example, rng: np.random.Generator) -> View:
+    image, humans = example[rng.choice(SIDES)]
+    top, left = (rng.integers(extent - CROP + 1) for extent in image.shape[:2])
+    image = image[top : top + CROP, left : left + CROP]
+    chosen = np.resize(rng.permutation(len(humans)), HUMANS)
+    humans = humans[chosen, top : top + CROP, left : left + CROP]
+    if rng.random() < 0.5:
+        image, humans = image[:, ::-1], humans[:, :, ::-1]
+    if rng.random() < 0.5:
+        turns = int(rng.integers(4))
+        image, humans = np.rot90(image, turns), np.rot90(humans, turns, (1, 2))
+    kind = rng.random()
+    if kind < PAINTED_SHARE:
+        return painted(humans, rng)
+    image = recoloured(image, rng)
+    return (grey(image) if kind < PAINTED_SHARE + GREY_SHARE else image), humans

@@ -1,0 +1,87 @@
+"""The distances of Table III that are not a dot product, on sparse histograms."""
+
+import numpy as np
+
+from fcr_cli.kernels.histograms import Histograms
+from fcr_cli.kernels.jit import helper, kernel, plain
+
+_NAMES = ("manhattan", "chord", "intersection", "kullback", "jensen", "kolmogorov")
+_MANHATTAN, _CHORD, _INTERSECTION, _KULLBACK, _JENSEN, _KOLMOGOROV = range(len(_NAMES))
+EMPTY_BIN = 0.01  # stands in for zero under a logarithm, as in the author's program
+
+
+def nearest_centres(histograms: Histograms, centres: np.ndarray, distance: str) -> np.ndarray:
+    """The closest column of `centres` to each histogram."""
+    shares = plain(centres.T / histograms.mass, np.float64)
+    nearest = np.zeros(len(histograms.repeats), np.int32)
+    least = np.full(len(nearest), np.inf)
+    kind = _NAMES.index(distance)
+    if kind == _KOLMOGOROV:
+        fullest = plain(np.argsort(-shares, axis=1, kind="stable"), np.int64)
+        _nearest_by_peak(histograms, shares, fullest, np.full(len(centres), -1), least, nearest)
+    else:
+        _nearest_by_sum(histograms, shares, kind, np.empty(len(centres)), least, nearest)
+    return nearest
+
+
+@helper
+def _term(kind: int, own: float, centre: float) -> float:
+    if kind == _MANHATTAN:
+        return abs(own - centre)
+    if kind == _CHORD:
+        return (np.sqrt(own) - np.sqrt(centre)) ** 2
+    if kind == _INTERSECTION:
+        return -min(own, centre)
+    own, centre = own if own > 0 else EMPTY_BIN, centre if centre > 0 else EMPTY_BIN
+    if kind == _KULLBACK:
+        return (own - centre) * np.log(own / centre)
+    middle = (own + centre) / 2
+    return own * np.log(own / middle) + centre * np.log(centre / middle)
+
+
+@kernel
+def _nearest_by_sum(
+    histograms: Histograms,
+    shares: np.ndarray,
+    kind: int,
+    if_empty: np.ndarray,
+    least: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    starts, bins, counts, _, _, bin_count, mass = histograms
+    for k in range(len(shares)):
+        # Start from the distance to an empty histogram, and correct the few filled bins.
+        to_empty = 0.0
+        for n in range(bin_count):
+            if_empty[n] = _term(kind, 0.0, shares[k, n])
+            to_empty += if_empty[n]
+        for i in range(len(nearest)):
+            distance = to_empty
+            for j in range(starts[i], starts[i + 1]):
+                distance += _term(kind, counts[j] / mass, shares[k, bins[j]]) - if_empty[bins[j]]
+            if distance < least[i]:
+                least[i], nearest[i] = distance, k
+
+
+@kernel
+def _nearest_by_peak(
+    histograms: Histograms,
+    shares: np.ndarray,
+    fullest: np.ndarray,
+    filled_by: np.ndarray,
+    least: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    starts, bins, counts, _, _, bin_count, mass = histograms
+    for i in range(len(nearest)):
+        for k in range(len(shares)):
+            distance = 0.0
+            for j in range(starts[i], starts[i + 1]):
+                filled_by[bins[j]] = i
+                distance = max(distance, abs(counts[j] / mass - shares[k, bins[j]]))
+            for rank in range(bin_count):  # the centre's fullest bin among the empty ones
+                if filled_by[fullest[k, rank]] != i:
+                    distance = max(distance, shares[k, fullest[k, rank]])
+                    break
+            if distance < least[i]:
+                least[i], nearest[i] = distance, k

@@ -1,0 +1,114 @@
+"""Cut an image into small pieces along the ridges of an edge map."""
+
+import numpy as np
+
+from fcr_cli.kernels.jit import kernel, plain
+from fcr_cli.kernels.regions import connected_regions
+from fcr_cli.kernels.sets import END, find
+
+_LEVELS = 2048
+_LEVELS_PER_ODDS = 24  # the edge map is in log odds
+
+
+def flat_pixels(image: np.ndarray) -> np.ndarray:
+    """Pixels whose 3x3 neighbourhood is all one colour."""
+    flat = np.empty(image.shape[:2], bool)
+    _mark_flat(plain(image, np.uint8), np.empty(flat.shape, np.int32), flat)
+    return flat
+
+
+@kernel
+def _mark_flat(image: np.ndarray, packed: np.ndarray, flat: np.ndarray) -> None:
+    height, width = flat.shape
+    for y in range(height):
+        for x in range(width):
+            packed[y, x] = image[y, x, 0] << 16 | image[y, x, 1] << 8 | image[y, x, 2]
+    for y in range(height):
+        above, row, below = packed[max(y - 1, 0)], packed[y], packed[min(y + 1, height - 1)]
+        for x in range(width):
+            differs = 0
+            for at in (np.uint64(max(x - 1, 0)), np.uint64(x), np.uint64(min(x + 1, width - 1))):
+                differs |= (above[at] ^ row[x]) | (row[at] ^ row[x]) | (below[at] ^ row[x])
+            flat[y, x] = differs == 0
+
+
+def watershed(
+    odds: np.ndarray,
+    image: np.ndarray,
+    flat: np.ndarray,
+    visible: np.ndarray,
+    min_size: int,
+    colour_weight: float,
+) -> tuple[np.ndarray, int]:
+    """Connected pieces from 1, and their count.
+
+    Steps between neighbouring pixels are taken from the lowest up, and join two pieces if
+    either is under `min_size`. A step's height is the edge map plus the log of the change of
+    colour, which puts the ridge's own pixels on the right side. Flat areas stay whole.
+    """
+    changes = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
+    parents = np.arange(odds.size, dtype=np.int32)
+    levels, following = np.full(_LEVELS, END, np.int32), np.empty(2 * odds.size, np.int32)
+    _sort_steps(
+        plain(odds, np.float32),
+        plain(image, np.uint8).reshape(-1, 3),
+        flat.reshape(-1),
+        plain(visible, bool).reshape(-1),
+        changes.astype(np.int64),
+        levels,
+        following,
+    )
+    _flood(levels, following, odds.shape[1], min_size, np.ones(odds.size, np.int32), parents)
+    return connected_regions((parents.reshape(odds.shape) + 1) * visible)
+
+
+@kernel
+def _sort_steps(
+    odds: np.ndarray,
+    colours: np.ndarray,
+    flat: np.ndarray,
+    visible: np.ndarray,
+    changes: np.ndarray,
+    levels: np.ndarray,
+    following: np.ndarray,
+) -> None:
+    """List the steps of each level. Step 2p goes right from pixel p, and 2p + 1 goes down."""
+    height, width = odds.shape
+    for y in range(height):
+        for down in range(min(2, height - y)):
+            row, beside = odds[y], odds[y + down, 1 - down :]
+            for x in range(len(beside)):
+                here, there = np.uint64(y * width + x), np.uint64((y + down) * width + x + 1 - down)
+                if not (visible[here] and visible[there]):
+                    continue
+                change = 0
+                for c in range(3):
+                    change += abs(np.int64(colours[here, c]) - np.int64(colours[there, c]))
+                level = int((row[x] + beside[x] + 32) * _LEVELS_PER_ODDS / 2) + changes[change]
+                level = 0 if flat[here] or flat[there] else min(max(level, 1), _LEVELS - 1)
+                step = 2 * (y * width + x) + down
+                following[step], levels[level] = levels[level], step
+
+
+@kernel
+def _flood(
+    levels: np.ndarray,
+    following: np.ndarray,
+    width: int,
+    min_size: int,
+    sizes: np.ndarray,
+    parents: np.ndarray,
+) -> None:
+    for level in range(len(levels)):
+        step = levels[level]
+        while step != END:
+            first = find(parents, step >> 1)
+            second = find(parents, (step >> 1) + (width if step & 1 else 1))
+            if sizes[first] < sizes[second]:
+                first, second = second, first
+            if first != second and (level == 0 or sizes[second] < min_size):
+                parents[second] = first
+                sizes[first] += sizes[second]
+            step = following[step]
+    for pixel in range(len(parents)):
+        parents[pixel] = find(parents, pixel)

@@ -1,0 +1,1 @@
+"""The segmenters. Each takes an 8-bit RGB image at the work size."""

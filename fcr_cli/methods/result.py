@@ -1,0 +1,25 @@
+"""What a method hands back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fcr_cli.methods.hierarchy import Tree
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step on the way, for the sheet of stages."""
+
+    title: str
+    labels: np.ndarray | None = None  # classes or regions, 0 where left out
+    strength: np.ndarray | None = None  # or a map from 0 to 1
+    points: np.ndarray | None = None  # (x, y) rows to mark
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    labels: np.ndarray
+    stages: list[Stage] = field(default_factory=list)
+    tree: Tree | None = None
+    clusters: int | None = None  # how many were left, for a method that merges clusters
