@@ -1,5 +1,8 @@
 """Refuse jobs that are too large before they start."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fcr_cli.errors import FcrError
@@ -7,14 +10,19 @@ from fcr_cli.errors import FcrError
 MAX_PIXELS = 250_000_000
 _ALWAYS_FITS = 200e6  # bytes; not worth asking the system about
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_turns = threading.Condition()
+_claims: list[float] = []
 
 
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise FcrError(
-            f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels; "
-            "shrink or crop it first"
-        )
+        raise too_large(f"{width}x{height}")
+
+
+def too_large(what: str) -> FcrError:
+    return FcrError(
+        f"{what} is past the limit of {MAX_PIXELS // 10**6} megapixels; shrink or crop it first"
+    )
 
 
 def check_memory(needed: float, remedy: str) -> None:
@@ -22,6 +30,22 @@ def check_memory(needed: float, remedy: str) -> None:
         raise FcrError(
             f"needs about {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; {remedy}"
         )
+
+
+@contextmanager
+def memory_for(needed: float, remedy: str) -> Iterator[None]:
+    """Like `check_memory`, but threads whose jobs do not fit side by side take turns."""
+    with _turns:
+        if needed > _ALWAYS_FITS:
+            _turns.wait_for(lambda: not _claims or needed + sum(_claims) <= available_memory())
+        check_memory(needed, remedy)
+        _claims.append(needed)
+    try:
+        yield
+    finally:
+        with _turns:
+            _claims.remove(needed)
+            _turns.notify_all()
 
 
 def available_memory() -> int:

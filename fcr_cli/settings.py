@@ -19,6 +19,8 @@ DISTANCES = (
     "jensen",
 )
 TREE_SCALE = 0.5
+FUSION_SETTINGS = ("k2", "window", "distance", "stride", "seed")
+MERGING_SETTINGS = ("kappa", "min_size", "spaces", "merge_bins", "passes")
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def _parse_threshold(value: Any) -> float:
 
 
 SIZE = Kind("N|native", "'native' or a whole number of at least 16", _parse_size)
+THREADS = whole(1, 1024)
 _WEIGHTS = Kind("X,Y,I,SX,SY", "five numbers from 0 to 1e6, not all 0", _parse_weights)
 _THRESHOLD = Kind("X|off", "'off' or a distance in pixels", _parse_threshold)
 

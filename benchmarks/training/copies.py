@@ -2,8 +2,9 @@
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
-from fcr_cli.sizes import fitted, resampled
+from benchmarks.data import Sample, shrunk
 
 CROP = 160
 SIDES = (248, 280, 320, 360, 420)
@@ -11,31 +12,31 @@ HUMANS = 5  # per crop, so that a batch is one array
 GREY_SHARE = 0.1
 PAINTED_SHARE = 0.03
 
-View = tuple[np.ndarray, np.ndarray]  # an image and its (humans, height, width) maps
-Example = dict[int, View]  # by longest side
+Example = dict[int, Sample]  # by longest side
 
 
-def at_all_sides(image: np.ndarray, humans: list[np.ndarray]) -> Example:
-    example = {}
-    for side in SIDES:
-        shape = fitted(image.shape, side)
-        small = Image.fromarray(image).resize(shape[::-1], Image.Resampling.LANCZOS)
-        maps = np.stack([resampled(human, shape) for human in humans]).astype(np.uint8)
-        example[side] = np.asarray(small), maps
-    return example
+def at_all_sides(sample: Sample) -> Example:
+    return {side: shrunk(sample, side) for side in SIDES}
 
 
 def grey(image: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(image).convert("L").convert("RGB"))
 
 
-def painted(humans: np.ndarray, rng: np.random.Generator) -> View:
+def painted(humans: np.ndarray, rng: np.random.Generator) -> Sample:
     """One human's map as a flat drawing, which is then its own truth."""
     human = humans[rng.integers(len(humans))]
     spread = rng.uniform(0.3, 1)
     colours = rng.uniform(0, 255, (256, rng.choice([1, 3, 3]))) * spread
     colours = colours + rng.uniform(0, 255 * (1 - spread), 3)
-    return colours.astype(np.uint8)[human], np.broadcast_to(human, humans.shape)
+    colours = np.broadcast_to(colours, (256, 3))
+    drawing = colours[human]
+    if rng.random() < 0.6:  # as it looks after shrinking, or through a lens
+        drawing = ndimage.gaussian_filter(drawing, rng.uniform(0.3, 0.9), axes=(0, 1))
+    if rng.random() < 0.4:
+        drawing = drawing + rng.normal(0, rng.uniform(0.3, 6), drawing.shape)
+    drawing = drawing.round().clip(0, 255).astype(np.uint8)
+    return Sample(drawing, np.broadcast_to(human, humans.shape))
 
 
 def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -49,7 +50,7 @@ def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return curve.round().astype(np.uint8).take(mixed.astype(np.uint8))
 
 
-def random_crop(example: Example, rng: np.random.Generator) -> View:
+def random_crop(example: Example, rng: np.random.Generator) -> Sample:
     image, humans = example[rng.choice(SIDES)]
     top, left = (rng.integers(extent - CROP + 1) for extent in image.shape[:2])
     image = image[top : top + CROP, left : left + CROP]
@@ -64,4 +65,4 @@ def random_crop(example: Example, rng: np.random.Generator) -> View:
     if kind < PAINTED_SHARE:
         return painted(humans, rng)
     image = recoloured(image, rng)
-    return (grey(image) if kind < PAINTED_SHARE + GREY_SHARE else image), humans
+    return Sample(grey(image) if kind < PAINTED_SHARE + GREY_SHARE else image, humans)

@@ -13,8 +13,7 @@ _DATA_LINE = re.compile(r"^[ \t]*data[ \t]*(#.*)?$", re.MULTILINE | re.IGNORECAS
 _RUN_LINE = re.compile(r"\s*([+-]?[0-9]{1,18}(\s+|$)){4}")
 
 
-def read_seg(path: Path) -> tuple[np.ndarray, dict[str, str]]:
-    """Return the labels and the header's keys and values."""
+def read_seg(path: Path) -> np.ndarray:
     with about(path):
         text = read_text(path)
         marker = _DATA_LINE.search(text)
@@ -23,7 +22,7 @@ def read_seg(path: Path) -> tuple[np.ndarray, dict[str, str]]:
         head = text[: marker.start()]
         header = _parse_header(head)
         runs = _parse_runs(text[marker.end() :], first_line=head.count("\n") + 1)
-        return _paint(runs, int(header["height"]), int(header["width"])), header
+        return _paint(runs, int(header["height"]), int(header["width"]))
 
 
 def _parse_header(text: str) -> dict[str, str]:
@@ -75,15 +74,15 @@ def _paint(runs: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.repeat(segment, last - first + 1).reshape(height, width)
 
 
-def format_seg(labels: np.ndarray, header: dict[str, object]) -> str:
-    """Write labels that count from 0 as `.seg` text, with further `header` lines."""
+def format_seg(labels: np.ndarray, comment: str) -> str:
+    """Write labels that count from 0 as `.seg` text."""
     height, width = labels.shape
     begins = np.ones(labels.shape, bool)
     begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
     row, first = np.nonzero(begins)
     last = (np.append(first[1:], 0) - 1) % width
     fields = {"format": "ascii cr", "width": width, "height": height}
-    fields |= {"segments": int(labels.max()) + 1, **header}
+    fields |= {"segments": int(labels.max()) + 1, "#": comment}
     runs = np.column_stack([labels[row, first], row, first, last]).tolist()
     lines = [f"{key} {value}" for key, value in fields.items()]
     return "\n".join([*lines, "data", *(" ".join(map(str, run)) for run in runs), ""])

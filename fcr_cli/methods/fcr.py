@@ -37,6 +37,13 @@ def segment(
     return Segmentation(regions, [*stages, Stage("Fused", classes), Stage("Merged", regions)])
 
 
+def bytes_per_pixel(settings: FcrSettings, threads: int) -> float:
+    """A generous estimate of the peak."""
+    spaces, area = len(settings.spaces), settings.window**2
+    per_window = 2 * spaces * settings.merge_bins**3 + 8 * min(settings.bins**3, area) + 100
+    return 60 + 16 * spaces + 30 * min(threads, spaces) + per_window / settings.stride**2
+
+
 def cluster_spaces(
     image: np.ndarray,
     visible: np.ndarray | None,

@@ -56,7 +56,10 @@ class Tree:
         return np.maximum(*self._border_levels())
 
     def ucm2(self) -> np.ndarray:
-        """The Berkeley form: (2H + 1, 2W + 1) float32, with the pixels at odd, odd positions."""
+        """The Berkeley form: (2H + 1, 2W + 1) float32, with the pixels at odd, odd positions.
+
+        Left-out pixels and their outlines are 1.
+        """
         right, below = self._border_levels()
         ucm = np.zeros((2 * len(right) + 1, 2 * right.shape[1] + 1), np.float32)
         ucm[1::2, 2::2], ucm[2::2, 1::2], ucm[2::2, 2::2] = right, below, np.maximum(right, below)
@@ -64,6 +67,7 @@ class Tree:
         np.maximum(corners, np.maximum(right[1:, :-1], below[:-1, 1:]), out=corners)
         ucm[0], ucm[:, 0] = ucm[1], ucm[:, 1]
         ucm[0, 0] = 0
+        ucm[1::2, 1::2] = self.pieces == 0
         return ucm
 
     def _border_levels(self) -> tuple[np.ndarray, np.ndarray]:

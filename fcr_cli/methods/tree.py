@@ -47,6 +47,10 @@ def segment(
     return Segmentation(pieces.labels, stages, tree)
 
 
+def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
+    return 220
+
+
 def gather_evidence(
     image: np.ndarray, visible: np.ndarray | None, weights: Weights, seed: int, threads: int = 1
 ) -> Evidence:

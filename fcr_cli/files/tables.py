@@ -1,0 +1,23 @@
+"""CSV files that a spreadsheet opens with every name still text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from fcr_cli.files.names import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    # Excel needs the mark to read accents; plain ASCII goes without, for every other reader.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
+    return "'" * risky + printable(value)

@@ -1,0 +1,81 @@
+"""Write files whole or not at all."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from fcr_cli.errors import FcrError, about
+
+_DRAFTS = ".fcr-{}.part"
+_open_drafts: set[Path] = set()
+_creating = threading.Lock()
+
+
+def write_whole(contents: Mapping[Path, bytes]) -> None:
+    """No file takes its name until all are on disk. Folders are made as needed."""
+    drafts = {path: path.with_name(_DRAFTS.format(os.urandom(8).hex())) for path in contents}
+    try:
+        for path, draft in drafts.items():
+            with about(path):
+                _write_draft(draft, contents[path])
+        for path, draft in drafts.items():
+            with about(path):
+                try:
+                    draft.replace(path)
+                except FileNotFoundError:  # another run took it for a dead one's, and swept it
+                    _write_draft(draft, contents[path])
+                    draft.replace(path)
+    finally:
+        _remove(drafts.values())
+        _open_drafts.difference_update(drafts.values())
+
+
+def _write_draft(draft: Path, content: bytes) -> None:
+    with _creating:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        _open_drafts.add(draft)
+        file = draft.open("xb")
+    with file:
+        file.write(content)
+
+
+def abandon_drafts() -> None:
+    """Before the process ends abruptly. No thread can begin another file after this."""
+    _creating.acquire()
+    _remove(list(_open_drafts))
+
+
+def sweep_drafts(folders: Iterable[Path]) -> None:
+    """Remove what killed runs left."""
+    for folder in folders:
+        _remove(folder.glob(_DRAFTS.format("[0-9a-f]" * 16)))
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before the work, and leave nothing behind."""
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not existing.is_dir():
+        raise FcrError(f"{existing}: is a file, not a folder; choose another place with -o")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise FcrError(
+            f"{folder}: cannot write there ({str(error.strerror).lower()}); "
+            "choose another place with -o"
+        ) from error
+
+
+def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
+    if output.is_dir():
+        raise FcrError(f"{output}: is a folder; a file needs that name")
+    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+        raise FcrError(f"{output}: is an input, which is never overwritten; choose another output")
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()

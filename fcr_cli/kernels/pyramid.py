@@ -1,0 +1,165 @@
+"""Halve an image, and bring labels back up so that their borders follow its edges."""
+
+import numpy as np
+
+from fcr_cli.kernels.jit import helper, kernel, plain
+from fcr_cli.kernels.simd import LANES, equal, largest, load
+
+_REACH = 2  # a pixel is judged by its 5x5 neighbourhood
+_COLOUR_VOTES = 12  # a clear match of colour counts as this many neighbours
+_NOISE = 200  # squared colour differences below this count for little
+
+
+def halved(image: np.ndarray, visible: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The mean of each 2x2 block's visible pixels; a block with any of them is visible."""
+    shape = (-(-image.shape[0] // 2), -(-image.shape[1] // 2))
+    half = np.empty((*shape, 3), np.uint8)
+    if visible is None:
+        _halve(plain(image, np.uint8).reshape(len(image), -1), half.reshape(len(half), -1))
+        return half, None
+    shown = np.empty(shape, bool)
+    _halve_visible(plain(image, np.uint8), plain(visible, bool), half, shown)
+    return half, shown
+
+
+@kernel
+def _halve(image: np.ndarray, half: np.ndarray) -> None:
+    for y in range(len(half)):
+        upper, lower, out = image[2 * y], image[min(2 * y + 1, len(image) - 1)], half[y]
+        for x in range(len(upper) // 6):
+            for c in range(3):
+                at = 6 * x + c
+                out[3 * x + c] = (upper[at] + upper[at + 3] + lower[at] + lower[at + 3] + 2) >> 2
+        for c in range(len(upper) % 6):
+            out[c - 3] = (upper[c - 3] + lower[c - 3] + 1) >> 1
+
+
+@kernel
+def _halve_visible(
+    image: np.ndarray, visible: np.ndarray, half: np.ndarray, shown: np.ndarray
+) -> None:
+    for y in range(len(half)):
+        for x in range(half.shape[1]):
+            count = red = green = blue = 0
+            for v in range(2 * y, min(2 * y + 2, len(image))):
+                for u in range(2 * x, min(2 * x + 2, image.shape[1])):
+                    if visible[v, u]:
+                        count, red = count + 1, red + image[v, u, 0]
+                        green, blue = green + image[v, u, 1], blue + image[v, u, 2]
+            shown[y, x], share = count > 0, 1 / max(count, 1)
+            half[y, x, 0], half[y, x, 1] = int(red * share + 0.5), int(green * share + 0.5)
+            half[y, x, 2] = int(blue * share + 0.5)
+
+
+def doubled(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Undo `halved`'s change of size."""
+    result = np.empty(shape[:2], np.int32)
+    _double(plain(labels, np.int32), result)
+    return result
+
+
+@kernel
+def _double(labels: np.ndarray, result: np.ndarray) -> None:
+    for y in range(len(result)):
+        source, row = labels[y >> 1], result[y]
+        for x in range(len(row) // 2):
+            row[2 * x] = row[2 * x + 1] = source[x]
+        row[-1] = source[-1]
+
+
+def snap_borders(labels: np.ndarray, image: np.ndarray, sweeps: int) -> None:
+    """Move border pixels, in place, to the side that their colour and their neighbours favour.
+
+    No region is split or lost, regions that touch go on touching, and label 0 stays as it is.
+    """
+    colours = plain(image, np.uint8).reshape(-1)
+    for sweep in range(sweeps):
+        _sweep(labels, colours, sweep % 2 == 1, np.empty(9, np.int32))
+
+
+@helper
+def _squared_gap(colours: np.ndarray, pixel: int, sums: int) -> float:
+    """From a pixel's colour to the mean of `sums`: 16 bits each of count, red, green and blue."""
+    share, gap = 1 / (sums >> 48), 0.0
+    for c in range(3):
+        difference = (sums >> 16 * c & 0xFFFF) * share - colours[3 * pixel + c]
+        gap += difference * difference
+    return gap
+
+
+@helper
+def _gain(labels: np.ndarray, colours: np.ndarray, y: int, x: int, other: int) -> float:
+    """Positive if the pixel belongs with `other`."""
+    height, width = labels.shape
+    own, own_sums, other_sums = labels[y, x], 0, 0
+    for v in range(max(y - _REACH, 0), min(y + _REACH + 1, height)):
+        for u in range(max(x - _REACH, 0), min(x + _REACH + 1, width)):
+            at, label = np.uint64(3 * (v * width + u)), labels[np.uint64(v), np.uint64(u)]
+            packed = np.int64(colours[at]) | np.int64(colours[at + np.uint64(1)]) << 16
+            packed |= np.int64(colours[at + np.uint64(2)]) << 32 | 1 << 48
+            own_sums += packed if label == own else 0
+            other_sums += packed if label == other else 0
+    stay = _squared_gap(colours, y * width + x, own_sums)
+    go = _squared_gap(colours, y * width + x, other_sums)
+    votes = (other_sums >> 48) - (own_sums >> 48)
+    return votes + _COLOUR_VOTES * (stay - go) / (stay + go + _NOISE)
+
+
+@helper
+def _can_leave(ring: np.ndarray, own: int, other: int) -> bool:
+    """`ring` holds the eight neighbours in turn, from a side, and then the first again."""
+    pieces = 0
+    for side in range(0, 8, 2):
+        pieces += ring[side] == own and not (ring[side + 1] == own and ring[side + 2] == own)
+        third = ring[side]
+        if third != own and third != other and third != 0:
+            touches = False
+            for i in range(8):
+                touches |= min(ring[i], ring[i + 1]) == min(own, third) and (
+                    max(ring[i], ring[i + 1]) == max(own, third)
+                )
+            if not touches:
+                return False
+    return pieces == 1
+
+
+@helper
+def _reconsider(labels: np.ndarray, colours: np.ndarray, y: int, x: int, ring: np.ndarray) -> None:
+    height, width = labels.shape
+    own, best, winner, tried = labels[y, x], 0.0, 0, 0
+    for other in (
+        labels[y, max(x - 1, 0)],
+        labels[y, min(x + 1, width - 1)],
+        labels[max(y - 1, 0), x],
+        labels[min(y + 1, height - 1), x],
+    ):
+        if other != own and other != tried and other != 0 and own != 0:
+            gain, tried = _gain(labels, colours, y, x, other), other
+            if gain > best:
+                best, winner = gain, other
+    if winner == 0:
+        return
+    for i in range(9):
+        v, u = y + (0, 1, 1, 1, 0, -1, -1, -1, 0)[i], x + (1, 1, 0, -1, -1, -1, 0, 1, 1)[i]
+        ring[i] = labels[v, u] if 0 <= v < height and 0 <= u < width else 0
+    if _can_leave(ring, own, winner):
+        labels[y, x] = winner
+
+
+@kernel
+def _sweep(labels: np.ndarray, colours: np.ndarray, backwards: bool, ring: np.ndarray) -> None:
+    height, width = labels.shape
+    groups = -(-width // LANES)
+    for row in range(height):
+        y = height - 1 - row if backwards else row
+        for group in range(groups):
+            left = (groups - 1 - group if backwards else group) * LANES
+            at, count = y * width + left, min(LANES, width - left)
+            if 0 < y < height - 1 and count == LANES:
+                here = load(labels, at)
+                same = equal(here, load(labels, at - 1)) & equal(here, load(labels, at + 1))
+                same &= equal(here, load(labels, at - width)) & equal(here, load(labels, at + width))
+                if largest(same) < 0:
+                    continue
+            for i in range(count):
+                _reconsider(labels, colours, y, left + (count - 1 - i if backwards else i), ring)
