@@ -5,6 +5,7 @@ from PIL import Image
 
 from fcr_cli.kernels.pyramid import doubled, halved, snap_borders
 from fcr_cli.kernels.regions import connected_regions, region_borders, relabelled
+from fcr_cli.metrics.boundaries import nearest_marked
 from fcr_cli.pixels import Picture
 from fcr_cli.sizes import fitted
 
@@ -54,8 +55,6 @@ def filled(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     """Each hidden pixel takes the value of the nearest visible one."""
     if visible is None:
         return values
-    from fcr_cli.metrics.boundaries import nearest_marked  # SciPy is slow to import
-
     return values[tuple(nearest_marked(visible))]
 
 

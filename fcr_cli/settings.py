@@ -30,6 +30,7 @@ class Kind:
     metavar: str
     expected: str
     parse: Callable[[Any], Any]
+    choices: tuple[str, ...] = ()
 
     def check(self, name: str, value: Any) -> Any:
         try:
@@ -64,7 +65,7 @@ def one_of(names: Iterable[str]) -> Kind:
         name = str(value).strip().lower()
         return _require(name in names, name)
 
-    return Kind("NAME", f"one of {', '.join(names)}", parse)
+    return Kind("NAME", f"one of {', '.join(names)}", parse, tuple(names))
 
 
 def _items(value: Any) -> list[Any]:
@@ -76,7 +77,7 @@ def some_of(names: Iterable[str]) -> Kind:
         chosen = tuple(dict.fromkeys(map(one_of(names).parse, _items(value))))
         return _require(bool(chosen), chosen)
 
-    return Kind("LIST", f"one or more of {','.join(names)}", parse)
+    return Kind("LIST", f"one or more of {','.join(names)}", parse, tuple(names))
 
 
 def _parse_size(value: Any) -> int | None:

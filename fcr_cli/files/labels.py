@@ -53,7 +53,7 @@ def read_stored(path: Path) -> Stored:
                 ucm = np.ma.MaskedArray(ucm, ucm == 1)
             return Stored(maps, ucm)
         if suffix == ".seg":
-            left_out = int(record.fields["regions"]) if record else None
+            left_out = int(record.fields["count"]) if record else None
             return Stored([leaving_out(read_seg(path), left_out)])
         labels = _read_npy(path) if suffix == ".npy" else _read_picture(path, trusted=bool(record))
         return Stored([leaving_out(labels, 0 if record else None)])

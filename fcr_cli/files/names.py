@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 # What `--save` offers, and the ending of each file.
@@ -36,6 +36,11 @@ RAW_SUFFIXES = frozenset(
 )
 MAP_SUFFIXES = frozenset({".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".npy", ".seg", ".mat"})
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+
+
+def endings(kinds: Iterable[str]) -> list[str]:
+    """Every ending that outputs of these kinds may have."""
+    return [*(ENDINGS[kind] for kind in kinds), WIDE_LABELS_ENDING]
 
 
 def image_name(path: Path) -> str:

@@ -19,7 +19,7 @@ class Record:
     fields: dict[str, str]
 
     @classmethod
-    def of(cls, settings: Settings, digest: str, source: Path, mask: str = "") -> "Record":
+    def of(cls, settings: Settings, digest: str, source: Path, mask: str = "none") -> "Record":
         values = {"format": FORMAT, "version": __version__, "input": digest}
         values["source"] = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
         values |= {"mask": mask, "method": settings.method, **asdict(settings)}

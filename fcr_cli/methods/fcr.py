@@ -34,7 +34,7 @@ def segment(
         Stage(SPACE_TITLES[space], from_one(each, visible))
         for space, each in zip(settings.spaces, maps)
     ]
-    return Segmentation(regions, [*stages, Stage("Fused", classes), Stage("Merged", regions)])
+    return Segmentation(regions, [*stages, Stage("Fused", classes)])
 
 
 def bytes_per_pixel(settings: FcrSettings, threads: int) -> float:

@@ -12,8 +12,7 @@ class Stage:
     """One step on the way, for the sheet of stages."""
 
     title: str
-    labels: np.ndarray | None = None  # classes or regions, 0 where left out
-    strength: np.ndarray | None = None  # or a map from 0 to 1
+    values: np.ndarray  # labels, 0 where left out; or floats from 0 to 1
     points: np.ndarray | None = None  # (x, y) rows to mark
 
 

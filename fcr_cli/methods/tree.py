@@ -43,7 +43,7 @@ def segment(
     evidence = gather_evidence(image, visible, weights, settings.seed, threads)
     pieces = split(image, visible, evidence)
     tree = as_tree(pieces, merge(pieces, weights))
-    stages = [Stage("Edges", strength=_sigmoid(evidence.odds)), Stage("Pieces", pieces.labels)]
+    stages = [Stage("Edges", _sigmoid(evidence.odds)), Stage("Pieces", pieces.labels)]
     return Segmentation(pieces.labels, stages, tree)
 
 

@@ -8,7 +8,6 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 MATCH_TOLERANCE = 0.0075  # of the image's diagonal
 
@@ -48,6 +47,8 @@ class Outline:
 
 def nearest_marked(marked: np.ndarray) -> np.ndarray:
     """(2, H, W): the row and column of the closest marked pixel."""
+    from scipy import ndimage  # slow to import, and `fcr segment` seldom needs it
+
     return ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
 
 

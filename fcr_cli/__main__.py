@@ -1,0 +1,3 @@
+from fcr_cli.cli import main
+
+main()
