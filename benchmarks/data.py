@@ -1,5 +1,6 @@
 """BSDS300 as the benchmarks use it: shrunk to the paper's size first, and scored at that size."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +11,8 @@ from PIL import Image
 from fcr_cli.errors import FcrError
 from fcr_cli.files.datasets import Dataset, open_dataset
 from fcr_cli.files.seg import read_seg
+from fcr_cli.metrics.names import PAPER_SIZE
 from fcr_cli.sizes import fitted, resampled
-
-PAPER_SIZE = 320
 
 
 class Sample(NamedTuple):
@@ -46,3 +46,14 @@ def spread(names: list[str], count: int | None) -> list[str]:
     """`count` of the names, evenly spaced; None for all."""
     count = min(count or len(names), len(names))
     return [names[i * len(names) // count] for i in range(count)]
+
+
+@cache
+def digest(folder: Path, name: str) -> str:
+    """Of an image and its human maps."""
+    files = [bsds300(folder).photos[name], *bsds300(folder).truths[name]]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:24]
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return np.array(Image.fromarray(image).convert("L").convert("RGB"))

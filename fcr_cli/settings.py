@@ -131,7 +131,7 @@ class FcrSettings(Settings):
     )
     min_size: int = _setting(50, whole(0), "Absorb regions with fewer pixels at the work size.")
     merge_bins: int = _setting(4, whole(2, 8), "Bins per channel for merging.")
-    passes: int = _setting(2, whole(0, 1000), "Most merging passes.")
+    passes: int = _setting(3, whole(0, 1000), "Most merging passes.")
     stride: int = _setting(4, whole(1, 16), "Fit and merge on every Nth window; 1 takes all.")
 
 

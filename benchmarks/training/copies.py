@@ -1,10 +1,9 @@
 """Altered copies of the train images: flipped, rescaled, recoloured, grey, or painted flat."""
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
-from benchmarks.data import Sample, shrunk
+from benchmarks.data import Sample, grey, shrunk
 
 CROP = 160
 SIDES = (248, 280, 320, 360, 420)
@@ -17,10 +16,6 @@ Example = dict[int, Sample]  # by longest side
 
 def at_all_sides(sample: Sample) -> Example:
     return {side: shrunk(sample, side) for side in SIDES}
-
-
-def grey(image: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(image).convert("L").convert("RGB"))
 
 
 def painted(humans: np.ndarray, rng: np.random.Generator) -> Sample:

@@ -80,13 +80,15 @@ def merge_regions(
     windows = _lattice(regions.shape, window, stride, bins, count)
     _measure_windows(codes.reshape(len(codes), -1).view(np.uint32), windows)
     scratch = np.empty(bins, np.int64), np.empty(bins, np.float32), np.empty_like(space_ends)
+    settled = None  # the threshold of a pass that merged nothing
     for threshold in thresholds:
+        if threshold == settled:
+            break
         _find_owners(regions.reshape(-1), graph.parents, windows)
         order = np.argsort(graph.sizes[1:], kind="stable") + 1
         marks = np.zeros((2, count + 1), np.int64)
         merged = _merge_pass(order, float(threshold), min_size, graph, windows, marks, scratch)
-        if not merged and threshold > 0:
-            break
+        settled = None if merged else threshold
     return relabelled(regions, graph.parents)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 PAPER_METRICS = ("pri", "voi", "gce", "bde")
+PAPER_SIZE = 320  # the longest side that the paper scores BSDS300 at
 METRICS = (*PAPER_METRICS, "covering", "f")
 TITLES = {
     "pri": "PRI",

@@ -1,0 +1,136 @@
+"""Score segmenters on BSDS300 on all cores, keeping each image's scores as they come."""
+
+import hashlib
+import json
+import multiprocessing
+import signal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+import fcr_cli
+from benchmarks import data
+from fcr_cli.files.writing import write_whole
+from fcr_cli.metrics.names import PAPER_METRICS
+from fcr_cli.metrics.tally import Scorer, score
+
+SCORES = (*PAPER_METRICS, "covering")
+_LIBRARIES = {
+    "peers": ("scikit-image", "scikit-learn", "opencv-contrib-python-headless"),
+    "ours": ("numba",),
+    "readings": ("numba",),
+}
+
+
+class Run(NamedTuple):
+    """A function in one of the modules `ours`, `readings` and `peers`, and its keywords."""
+
+    function: str
+    keywords: str  # as JSON, so that a run can be a key
+
+    @classmethod
+    def of(cls, function: str, **keywords: Any) -> "Run":
+        return cls(function, json.dumps(keywords, sort_keys=True))
+
+    def labels(self, image: np.ndarray) -> np.ndarray:
+        module, name = self.function.split(".")
+        return getattr(import_module(f"benchmarks.{module}"), name)(image, **json.loads(self.keywords))
+
+
+HUMANS = Run.of("humans")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where the data is and the results go. `limit` takes a few images, for a quick trial."""
+
+    bsds: Path
+    out: Path
+    limit: int | None = None
+
+    def names(self, split: str = "all", most: int | None = None) -> list[str]:
+        count = min(filter(None, (most, self.limit)), default=None)
+        return data.spread(data.bsds300(self.bsds).names(split), count)
+
+    def tallies(self, runs: Iterable[Run], names: Sequence[str]) -> dict[Run, np.ndarray]:
+        """(images, sums) for each run. Only what is not stored yet is computed."""
+        files = {run: self.out / "cache" / f"{_key(run)}.jsonl" for run in runs}
+        stored = {run: _read(file) for run, file in files.items()}
+        keys = {name: data.digest(self.bsds, name) for name in names}
+        tasks = [
+            (self.bsds, name, missing)
+            for name in names
+            if (missing := [run for run in files if keys[name] not in stored[run]])
+        ]
+        if tasks:
+            (self.out / "cache").mkdir(parents=True, exist_ok=True)
+            with worker_pool() as pool:
+                ending = pool.imap_unordered(_score_image, tasks)
+                for name, found in tqdm(ending, total=len(tasks), unit="image", mininterval=1):
+                    for run, tally in found.items():
+                        stored[run][keys[name]] = tally
+                        with files[run].open("a") as file:
+                            file.write("\n" + json.dumps([keys[name], tally]))
+        return {run: np.array([stored[run][keys[name]] for name in names]) for run in files}
+
+    def save(self, name: str, content: bytes) -> None:
+        write_whole({self.out / name: content})
+        print(self.out / name)
+
+
+def worker_pool(processes: int | None = None) -> Any:
+    """Ctrl-C is left to the parent, which ends the workers."""
+    return multiprocessing.get_context("spawn").Pool(
+        processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
+
+
+def means(tallies: np.ndarray, metrics: Sequence[str] = SCORES) -> list[float]:
+    return [float(score(metric, tallies.sum(0))) for metric in metrics]
+
+
+def _score_image(task: tuple[Path, str, list[Run]]) -> tuple[str, dict[Run, list[float]]]:
+    folder, name, runs = task
+    image, humans = data.load(folder, name)
+    scorer = Scorer(list(humans))
+    found = {run: scorer.tally(run.labels(image), SCORES) for run in runs if run != HUMANS}
+    if HUMANS in runs:
+        each = [Scorer(list(np.delete(humans, i, 0))).tally(h, SCORES) for i, h in enumerate(humans)]
+        found[HUMANS] = np.mean(each, axis=0)
+    return name, {run: tally.tolist() for run, tally in found.items()}
+
+
+def _read(file: Path) -> dict[str, list[float]]:
+    """A line that an interruption cut short is passed over."""
+    lines = file.read_text().splitlines() if file.exists() else []
+    return dict(json.loads(line) for line in lines if line.endswith("]]"))
+
+
+def _key(run: Run) -> str:
+    return hashlib.sha256(f"{run} {_code_digest(run.function.split('.')[0])}".encode()).hexdigest()[:24]
+
+
+@cache
+def _code_digest(module: str) -> str:
+    """Of everything that a score depends on. A peer's does not depend on our segmenters."""
+    package, here = Path(fcr_cli.__file__).parent, Path(__file__).parent
+    patterns = ["metrics/*.py", "files/seg.py", "sizes.py"]
+    patterns += ["**/*.py", "**/*.npz"] if module in ("ours", "readings") else []
+    files = sorted({path for pattern in patterns for path in package.glob(pattern)})
+    files += [here / "runner.py", here / "data.py", *here.glob(f"{module}.py")]
+    libraries = ("numpy", "scipy", "pillow", *_LIBRARIES.get(module, ()))
+    versions = " ".join(map(version, libraries)).encode()
+    return hashlib.sha256(versions + b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def configured(entry: Mapping[str, Any], **shared: Any) -> Run:
+    """The run that an entry of a file in configs/ describes."""
+    function = entry.get("function", "ours.segment")
+    return HUMANS if function == "humans" else Run.of(function, **shared | entry.get("settings", {}))

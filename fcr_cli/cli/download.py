@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from fcr_cli.cli.messages import say
+from fcr_cli.cli.options import PATH
+
+BERKELEY = "https://www2.eecs.berkeley.edu/Research/Projects/CS/vision/"
+LICENCE = (
+    "Licence: the Berkeley data is free for non-commercial research and education, with no grant "
+    "to redistribute. Cite Martin, Fowlkes, Tal and Malik (ICCV 2001), and for BSDS500 also "
+    "Arbelaez, Maire, Fowlkes and Malik (TPAMI 2011)."
+)
+
+
+@click.command("download")
+@click.argument("dataset", type=click.Choice(["bsds300", "bsds500"], case_sensitive=False))
+@click.argument("folder", type=PATH, default=".", metavar="[DIR]")
+@click.option("--archive", type=PATH, multiple=True, help="An archive fetched by hand; repeatable.")
+@click.option("--url", default=BERKELEY, show_default=True, help="A mirror of Berkeley's folders.")
+def command(dataset: str, folder: Path, archive: tuple[Path, ...], url: str) -> None:
+    """Fetch a Berkeley data set into DIR (default: the current folder), and print its path.
+
+    Archives that are in DIR already are used in place of the network.
+
+    \b
+    Example:
+      fcr download bsds300 data
+    """
+    from fcr_cli.files.download import SOURCES, download
+
+    say(LICENCE)
+    click.echo(download(SOURCES[dataset], folder, url, archive))
