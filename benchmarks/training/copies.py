@@ -1,9 +1,10 @@
 """Altered copies of the train images: flipped, rescaled, recoloured, grey, or painted flat."""
 
 import numpy as np
-from scipy import ndimage
+from PIL import Image, ImageDraw
 
 from benchmarks.data import Sample, grey, shrunk
+from fcr_cli.sizes import resampled
 
 CROP = 160
 SIDES = (248, 280, 320, 360, 420)
@@ -19,19 +20,31 @@ def at_all_sides(sample: Sample) -> Example:
 
 
 def painted(humans: np.ndarray, rng: np.random.Generator) -> Sample:
-    """One human's map as a flat drawing, which is then its own truth."""
-    human = humans[rng.integers(len(humans))]
+    """A flat drawing of one human's map or of random shapes, which is its own truth."""
+    zoom, shape = int(rng.choice([1, 3, 3])), humans.shape[1:]
+    large = (zoom * shape[0], zoom * shape[1])
+    plan = resampled(rng.choice(humans), large) if rng.random() < 0.4 else _shapes(large, rng)
     spread = rng.uniform(0.3, 1)
     colours = rng.uniform(0, 255, (256, rng.choice([1, 3, 3]))) * spread
-    colours = colours + rng.uniform(0, 255 * (1 - spread), 3)
-    colours = np.broadcast_to(colours, (256, 3))
-    drawing = colours[human]
-    if rng.random() < 0.6:  # as it looks after shrinking, or through a lens
-        drawing = ndimage.gaussian_filter(drawing, rng.uniform(0.3, 0.9), axes=(0, 1))
-    if rng.random() < 0.4:
-        drawing = drawing + rng.normal(0, rng.uniform(0.3, 6), drawing.shape)
-    drawing = drawing.round().clip(0, 255).astype(np.uint8)
-    return Sample(drawing, np.broadcast_to(human, humans.shape))
+    colours = (colours + rng.uniform(0, 255 * (1 - spread), 3)).astype(np.uint8)
+    kernel = (Image.Resampling.LANCZOS, Image.Resampling.BOX)[int(rng.random() < 0.3)]
+    drawing = np.array(Image.fromarray(colours[plan]).resize(shape[::-1], kernel))
+    if rng.random() < 0.3:
+        noisy = drawing + rng.normal(0, rng.uniform(0.3, 6), drawing.shape)
+        drawing = noisy.round().clip(0, 255).astype(np.uint8)
+    return Sample(drawing, np.broadcast_to(resampled(plan, shape), humans.shape))
+
+
+def _shapes(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    plan = Image.new("L", shape[::-1])
+    pen = ImageDraw.Draw(plan)
+    for label in range(1, rng.integers(4, 14)):
+        centre, reach = rng.uniform(0, plan.size), rng.uniform(0.03, 0.25, 2) * max(shape)
+        if (kind := rng.integers(3)) == 2:
+            pen.polygon((centre + reach * rng.uniform(-1.5, 1.5, (3, 2))).ravel().tolist(), label)
+        else:
+            (pen.ellipse, pen.rectangle)[kind]([*centre - reach, *centre + reach], label)
+    return np.array(plan)
 
 
 def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -14,10 +14,10 @@ from fcr_cli.kernels.simd import LANES, bits, larger, load, root, splat, store, 
 f32 = np.float32
 
 # A region's row: single sums, then the embedding, then histograms of 16 bins each.
-AREA, LIGHT, GREEN_RED, BLUE_YELLOW, SQUARES, X, Y, EDGE, FLAT, FRAME, RIM, SPREAD = range(12)
+AREA, LIGHT, GREEN_RED, BLUE_YELLOW, SQUARES, EDGE, FLAT, RIM, SPREAD = range(9)
 EMBEDDING, LIGHTS, CHROMAS, TEXTURES, CLASSES = 16, 32, 48, 80, 96
 # A border's row.
-LENGTH, CHANCE, ODDS, WEAK, STRONG, STEP, LEVEL, DISAGREED = range(8)
+LENGTH, CHANCE, ODDS, WEAK, STRONG, STEP, DISAGREED = range(7)
 
 # The inputs by group, in the order that `describe_pair` writes them. "Small" and "large" are
 # the two regions by area.
@@ -31,7 +31,6 @@ FEATURES = {
     ),
     "texture": ("histogram distance",),
     "size": ("small", "large", "border", "share of small's rim", "of large's", "over small's side"),
-    "position": ("frame small", "frame large", "height small", "height large", "dx", "level share"),
 }
 FEATURE_COUNT = sum(map(len, FEATURES.values()))
 HIDDEN = (64, 32)
@@ -99,11 +98,9 @@ def _measure_regions(
             exact[piece, GREEN_RED] += a
             exact[piece, BLUE_YELLOW] += b
             exact[piece, SQUARES] += light * light + a * a + b * b
-            exact[piece, X] += (x + 0.5) / width
-            exact[piece, Y] += (y + 0.5) / height
             exact[piece, EDGE] += chance(odds[y, x])
             exact[piece, FLAT] += flat[y, x]
-            exact[piece, FRAME] += (x == 0) + (y == 0) + (x == width - 1) + (y == height - 1)
+            exact[piece, RIM] += (x == 0) + (y == 0) + (x == width - 1) + (y == height - 1)
             exact[piece, SPREAD] += total(vector * vector)
             sums[piece, LIGHTS + _bin(light, 20, 100)] += 1
             sums[piece, CHROMAS + _bin(a, -26, 38)] += 1
@@ -116,7 +113,6 @@ def _measure_regions(
             for m in range(len(classes)):
                 sums[piece, CLASSES + m * LANES + classes[m, y, x]] += 1
     for piece in range(len(sums)):
-        exact[piece, RIM] = exact[piece, FRAME]
         for n in range(EMBEDDING):
             sums[piece, n] = exact[piece, n]
 
@@ -140,7 +136,6 @@ def _measure_borders(
         sums[border, WEAK] += peak < -2
         sums[border, STRONG] += peak > 0
         sums[border, STEP] += np.sqrt(step)
-        sums[border, LEVEL] += x == u
         for m in range(len(classes)):
             sums[border, DISAGREED] += classes[m, y, x] != classes[m, v, u]
     for border in range(len(sums)):
@@ -206,10 +201,6 @@ def describe_pair(
     out[23] = length / np.sqrt(whole) + 0.003
     out[24], out[25] = length / sums[a, RIM] + 0.05, length / sums[b, RIM] + 0.02
     out[26] = length / np.sqrt(sums[a, AREA]) + 0.1
-    out[27], out[28] = sums[a, FRAME] / sums[a, RIM] + 0.1, sums[b, FRAME] / sums[b, RIM] + 0.1
-    out[29], out[30] = small[Y] + 1, large[Y] + 1
-    out[31] = abs(small[X] - large[X]) + 0.1
-    out[32] = border[LEVEL] / length + 1
     for at in range(0, FEATURE_COUNT, LANES):  # a float's bits are close to its logarithm
         store(out, at, to_floats(bits(load(out, at))) * 2.0**-23 - 127)
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fcr_cli.kernels.jit import kernel, plain
+from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.kernels.sets import END, find
 
 _LEVELS = 2048
 _LEVELS_PER_ODDS = 24  # the edge map is in log odds
+_LEAST_RAMP = 16  # summed over the channels
 
 
 def flat_pixels(image: np.ndarray) -> np.ndarray:
@@ -45,21 +46,43 @@ def watershed(
     Steps between neighbouring pixels are taken from the lowest up, and join two pieces if
     either is under `min_size`. A step's height is the edge map plus the log of the change of
     colour, which puts the ridge's own pixels on the right side. Flat areas stay whole.
+    Pixels that blend their neighbours' colours have no size, or each soft edge would be a piece.
     """
     changes = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
     parents = np.arange(odds.size, dtype=np.int32)
     levels, following = np.full(_LEVELS, END, np.int32), np.empty(2 * odds.size, np.int32)
+    colours, sizes = plain(image, np.uint8).reshape(-1, 3), np.ones(odds.size, np.int32)
+    for step in (1, odds.shape[1]):
+        _zero_ramps(colours, step, sizes)
     _sort_steps(
         plain(odds, np.float32),
-        plain(image, np.uint8).reshape(-1, 3),
+        colours,
         flat.reshape(-1),
         plain(visible, bool).reshape(-1),
         changes.astype(np.int64),
         levels,
         following,
     )
-    _flood(levels, following, odds.shape[1], min_size, np.ones(odds.size, np.int32), parents)
+    _flood(levels, following, odds.shape[1], min_size, sizes, parents)
     return connected_regions((parents.reshape(odds.shape) + 1) * visible)
+
+
+@helper
+def _change(colours: np.ndarray, here: int, there: int) -> int:
+    change = 0
+    for c in range(3):
+        change += abs(np.int64(colours[here, c]) - np.int64(colours[there, c]))
+    return change
+
+
+@kernel
+def _zero_ramps(colours: np.ndarray, step: int, sizes: np.ndarray) -> None:
+    for i in range(len(colours) - 2 * step):
+        before, here, after = np.uint64(i), np.uint64(i + step), np.uint64(i + 2 * step)
+        across = _change(colours, before, after)
+        first, second = _change(colours, before, here), _change(colours, here, after)
+        between = 10 * min(first, second) > across and max(first, second) < across
+        sizes[here] *= not (between and across >= _LEAST_RAMP)
 
 
 @kernel
@@ -81,9 +104,7 @@ def _sort_steps(
                 here, there = np.uint64(y * width + x), np.uint64((y + down) * width + x + 1 - down)
                 if not (visible[here] and visible[there]):
                     continue
-                change = 0
-                for c in range(3):
-                    change += abs(np.int64(colours[here, c]) - np.int64(colours[there, c]))
+                change = _change(colours, here, there)
                 level = int((row[x] + beside[x] + 32) * _LEVELS_PER_ODDS / 2) + changes[change]
                 level = 0 if flat[here] or flat[there] else min(max(level, 1), _LEVELS - 1)
                 step = 2 * (y * width + x) + down

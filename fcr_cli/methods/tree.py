@@ -21,7 +21,7 @@ from fcr_cli.methods.result import Segmentation, Stage
 from fcr_cli.settings import FcrSettings, TreeSettings
 
 WEIGHTS_FILE = Path(__file__).with_name("tree_weights.npz")
-PIECE_SIZE = 12  # pixels, at least
+PIECE_SIZE = 10  # pixels, at least
 COLOUR_WEIGHT = 0.5
 CLUSTERING_WINDOW, CLUSTERING_ROUNDS = 5, 10
 

@@ -1,0 +1,64 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BSDS ?= $(if $(FCR_TEST_DATA),$(FCR_TEST_DATA)/BSDS300,data/BSDS300)
+OUT ?= results
+# LIMIT=N takes N images, as a trial, and writes to $(OUT)/trial-N.
+LIMIT ?=
+
+BIN = $(VENV)/bin
+BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
+TABLES = table1 table2 table3 table4 seeds deza
+FIGURES = figure2 figure3 figure4 figure5 figure6
+STUDIES = readings peers tune-deza bench
+
+.PHONY: help demo test lint bsds paper tables figures baselines example train ablation
+.PHONY: $(TABLES) $(FIGURES) $(STUDIES)
+.NOTPARALLEL:
+
+help:
+	@echo "make demo      segment a sample photo into out/"
+	@echo "make test      run the tests; make lint runs ruff and mypy"
+	@echo "make paper     the paper's tables and figures, into $(OUT)/; takes BSDS=folder"
+	@echo "               parts: tables figures $(TABLES) $(FIGURES)"
+	@echo "make bench     speed and memory; make peers compares quality"
+	@echo "make train     rebuild the tree's weights; then make ablation"
+
+demo: $(VENV)/has-base
+	@photo=$$($(BIN)/python -c "import skimage.data as d; print(d.data_dir)")/astronaut.png; \
+	$(BIN)/fcr segment "$$photo" -o out && \
+	$(BIN)/fcr segment "$$photo" -o out/tree --method tree --save html
+
+test: $(VENV)/has-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+paper: tables figures
+tables: $(TABLES)
+figures: $(FIGURES)
+baselines: table2
+
+$(TABLES) $(FIGURES) $(STUDIES): $(VENV)/has-bench bsds
+	@$(BENCHMARKS) $@
+
+train ablation: $(VENV)/has-train bsds
+	@$(BENCHMARKS) $@
+
+example: $(VENV)/has-bench
+	@$(BENCHMARKS) $@
+
+bsds: $(VENV)/has-base
+	@test "$(BSDS)" != data/BSDS300 || test -d data/BSDS300 || $(BIN)/fcr download bsds300 data
+
+$(VENV)/has-base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/has-%: $(VENV)/has-base
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,52 @@
+"""`python -m benchmarks TARGET...`, which the Makefile calls."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+# Each target's module, function and further arguments.
+TARGETS = {
+    "table1": ("tables", "table1"),
+    **{name: ("tables", "paper_table", name) for name in ("table2", "table3", "table4", "deza")},
+    "seeds": ("tables", "seeds"),
+    "readings": ("tables", "readings"),
+    **{f"figure{number}": ("figures", f"figure{number}") for number in range(2, 7)},
+    "example": ("figures", "example"),
+    "peers": ("comparison", "peers"),
+    "tune-deza": ("comparison", "tune_deza"),
+    "bench": ("speed.report", "bench"),
+    "train": ("training.recipe", "train"),
+    "ablation": ("training.recipe", "ablation"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("targets", nargs="+", choices=TARGETS)
+    parser.add_argument("--bsds", type=Path, required=True, help="the BSDS300 folder")
+    parser.add_argument("--out", type=Path, default=Path("results"))
+    parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
+    arguments = parser.parse_args()
+    # One thread to a process, set before NumPy loads.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    from benchmarks.runner import Bench
+    from fcr_cli.errors import FcrError
+
+    # A trial must not replace the full tables.
+    out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
+    try:
+        for target in arguments.targets:
+            print(f"\n{target}", flush=True)
+            module, function, *rest = TARGETS[target]
+            run = getattr(import_module(f"benchmarks.{module}"), function)
+            run(Bench(arguments.bsds, out, arguments.limit), *rest)
+    except FcrError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Scores so far are kept; run it again to go on.")
+
+
+if __name__ == "__main__":
+    main()

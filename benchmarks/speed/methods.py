@@ -1,0 +1,100 @@
+"""The methods on one thread at 320x214: whole, by stage, and compiled for other processors."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import fcr_cli
+from benchmarks.runner import Bench
+from benchmarks.speed import plain
+from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, output_of, timing_images
+from fcr_cli.errors import FcrError
+from fcr_cli.methods import edges, fcr, tree
+from fcr_cli.settings import METHODS
+
+_STAGES = {
+    "fcr": {
+        "colour spaces and bins": (fcr, "rgb_planes", "convert", "quantise", "joint_bins"),
+        "histograms": (fcr, "window_histograms"),
+        "K-means": (fcr, "random_centres", "kmeans"),
+        "assignment of every pixel": (fcr, "assign_pixels"),
+        "merging": (fcr, "merge_regions", "connected_regions"),
+    },
+    "tree": {
+        "six clusterings": (fcr, "cluster_spaces"),
+        "edge network": (edges, "predict"),
+        "pieces and their measures": (tree, "split"),
+        "merging": (tree, "merge"),
+    },
+}
+_PROCESSORS = {
+    "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+    "AVX2 only": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"},
+}
+_SEGMENTERS = {method: partial(fcr_cli.segment, method=method) for method in METHODS}
+
+
+def whole(bench: Bench) -> Iterator[Result]:
+    yardstick, *times = median_seconds([YARDSTICK.labels, *_SEGMENTERS.values()], timing_images(bench))
+    for method, time in zip(METHODS, times):
+        yield in_ms(method, time, "felzenszwalb", yardstick)
+
+
+def stages(bench: Bench) -> Iterator[Result]:
+    images = timing_images(bench)
+    for method, parts in _STAGES.items():
+        spent = np.zeros((len(parts), len(images)))
+        for i, image in enumerate(images):
+            with ExitStack() as stack:
+                for row, (module, *names) in zip(spent, parts.values()):
+                    for name in map(str, names):
+                        timed = partial(_adding_time, getattr(module, name), row[i : i + 1])
+                        stack.enter_context(patch.object(module, name, timed))
+                fcr_cli.segment(image, method)
+        yield from (in_ms(f"{method}: {part}", np.median(row)) for part, row in zip(parts, spent))
+
+
+def _adding_time(function: Callable, total: np.ndarray, *arguments: Any, **keywords: Any) -> Any:
+    start = perf_counter()
+    result = function(*arguments, **keywords)
+    total += perf_counter() - start
+    return result
+
+
+def against_plain(bench: Bench) -> Iterator[Result]:
+    ours, theirs = median_seconds([fcr_cli.segment, plain.segment], timing_images(bench), warm=False)
+    yield in_ms("FCR in plain NumPy and scikit-learn", theirs, "fcr", ours)
+
+
+def other_processors(bench: Bench) -> Iterator[Result]:
+    from llvmlite.binding import get_host_cpu_features
+
+    expected = _labels_digest(bench)
+    for name, variables in _PROCESSORS.items():
+        if name == "generic" or get_host_cpu_features().get("avx2"):
+            command = [sys.executable, "-m", __name__, bench.bsds, bench.limit or 0]
+            digest, *lines = output_of(command, env=os.environ | variables).splitlines()
+            if digest != expected:
+                raise FcrError(f"the labels differ when compiled for {name}")
+            for method, line in zip(METHODS, lines):
+                time, yardstick = map(float, line.split())
+                yield Result(f"{method}, {name} (same labels)", time, "ms", "felzenszwalb", yardstick)
+
+
+def _labels_digest(bench: Bench) -> str:
+    maps = (segment(image) for image in timing_images(bench) for segment in _SEGMENTERS.values())
+    return hashlib.sha256(b"".join(labels.tobytes() for labels in maps)).hexdigest()
+
+
+if __name__ == "__main__":
+    given = Bench(Path(sys.argv[1]), Path(), int(sys.argv[2]))
+    print(_labels_digest(given), *(f"{each.value} {each.peer_value}" for each in whole(given)), sep="\n")
