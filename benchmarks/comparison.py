@@ -54,7 +54,9 @@ def _plot(rows: list[dict[str, Any]]) -> Figure:
             is_ours = row["segmenter"].startswith("fcr")
             marker = "*" if is_ours else "s" if row["segmenter"].startswith("OpenCV") else "o"
             label = row["segmenter"] if metric == "PRI" else None
-            axes.scatter(row["time_ratio"], row[metric], 200 if is_ours else 60, marker=marker, label=label)
+            axes.scatter(
+                row["time_ratio"], row[metric], 200 if is_ours else 60, marker=marker, label=label
+            )
         axes.set(xscale="log", xlabel="Time, as a multiple of felzenszwalb's", ylabel=metric)
         axes.set_xticks([0.2, 0.5, 1, 2, 5, 10])
         axes.xaxis.set_major_formatter(ScalarFormatter())

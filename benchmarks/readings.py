@@ -51,8 +51,12 @@ def _spread_centres(histograms: Histograms, draws: np.ndarray) -> np.ndarray:
     return centres
 
 
-def _best_restart(histograms: Histograms, centres: np.ndarray, distance: str, rounds: int) -> np.ndarray:
-    draws = np.random.default_rng(centres.astype(int).sum(1)).random((_RESTARTS - 1, centres.shape[1]))
+def _best_restart(
+    histograms: Histograms, centres: np.ndarray, distance: str, rounds: int
+) -> np.ndarray:
+    draws = np.random.default_rng(centres.astype(int).sum(1)).random(
+        (_RESTARTS - 1, centres.shape[1])
+    )
     starts = [centres, *(random_centres(histograms, each) for each in draws)]
     ends = [kmeans(histograms, each, distance, rounds) for each in starts]
     return min(ends, key=lambda end: _squared_gaps(histograms, end, distance != "euclidean").sum())

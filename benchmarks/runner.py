@@ -41,7 +41,9 @@ class Run(NamedTuple):
 
     def labels(self, image: np.ndarray) -> np.ndarray:
         module, name = self.function.split(".")
-        return getattr(import_module(f"benchmarks.{module}"), name)(image, **json.loads(self.keywords))
+        return getattr(import_module(f"benchmarks.{module}"), name)(
+            image, **json.loads(self.keywords)
+        )
 
 
 HUMANS = Run.of("humans")
@@ -102,7 +104,9 @@ def _score_image(task: tuple[Path, str, list[Run]]) -> tuple[str, dict[Run, list
     scorer = Scorer(list(humans))
     found = {run: scorer.tally(run.labels(image), SCORES) for run in runs if run != HUMANS}
     if HUMANS in runs:
-        each = [Scorer(list(np.delete(humans, i, 0))).tally(h, SCORES) for i, h in enumerate(humans)]
+        each = [
+            Scorer(list(np.delete(humans, i, 0))).tally(h, SCORES) for i, h in enumerate(humans)
+        ]
         found[HUMANS] = np.mean(each, axis=0)
     return name, {run: tally.tolist() for run, tally in found.items()}
 
@@ -114,7 +118,9 @@ def _read(file: Path) -> dict[str, list[float]]:
 
 
 def _key(run: Run) -> str:
-    return hashlib.sha256(f"{run} {_code_digest(run.function.split('.')[0])}".encode()).hexdigest()[:24]
+    return hashlib.sha256(f"{run} {_code_digest(run.function.split('.')[0])}".encode()).hexdigest()[
+        :24
+    ]
 
 
 @cache
@@ -133,4 +139,6 @@ def _code_digest(module: str) -> str:
 def configured(entry: Mapping[str, Any], **shared: Any) -> Run:
     """The run that an entry of a file in configs/ describes."""
     function = entry.get("function", "ours.segment")
-    return HUMANS if function == "humans" else Run.of(function, **shared | entry.get("settings", {}))
+    return (
+        HUMANS if function == "humans" else Run.of(function, **shared | entry.get("settings", {}))
+    )

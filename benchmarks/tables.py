@@ -53,7 +53,9 @@ def seeds(bench: Bench) -> None:
         if "k1" in row.get("settings", {})
     }
     tallies = bench.tallies([run for each in runs.values() for run in each], bench.names())
-    rows: list[list[Any]] = [["row", *(f"{t}_{part}" for t in _TITLES for part in ("min", "mean", "max"))]]
+    rows: list[list[Any]] = [
+        ["row", *(f"{t}_{part}" for t in _TITLES for part in ("min", "mean", "max"))]
+    ]
     for name, each in runs.items():
         scores = np.array([means(tallies[run], PAPER_METRICS) for run in each]).T
         rows.append([name, *(float(x) for s in scores for x in (s.min(), s.mean(), s.max()))])
@@ -71,7 +73,9 @@ def readings(bench: Bench) -> None:
     }
     every = [run for row in runs.values() for setting in row for run in setting]
     tallies = bench.tallies(every, bench.names(config["split"]))
-    rows: list[list[Any]] = [["reading", *(f"{t} K2={s['k2']}" for s in config["across"] for t in _TITLES)]]
+    rows: list[list[Any]] = [
+        ["reading", *(f"{t} K2={s['k2']}" for s in config["across"] for t in _TITLES)]
+    ]
     for name, row in runs.items():
         pooled = (np.concatenate([tallies[run] for run in setting]) for setting in row)
         rows.append([name, *(value for each in pooled for value in means(each, PAPER_METRICS))])
@@ -85,13 +89,17 @@ def chosen_images(bench: Bench, wanted: list[str]) -> list[str]:
 
 
 def save_table(bench: Bench, name: str, rows: Sequence[Sequence[Any]]) -> None:
-    rounded = [[round(cell, 4) if isinstance(cell, float) else cell for cell in row] for row in rows]
+    rounded = [
+        [round(cell, 4) if isinstance(cell, float) else cell for cell in row] for row in rows
+    ]
     shown = slice(-1 if rows[0][-1] == "note" else None)
     print(aligned([["" if cell is None else str(cell) for cell in row[shown]] for row in rounded]))
     bench.save(f"{name}.csv", csv_bytes(rounded))
 
 
-def save_per_image(bench: Bench, name: str, images: list[str], tallies: dict[str, np.ndarray]) -> None:
+def save_per_image(
+    bench: Bench, name: str, images: list[str], tallies: dict[str, np.ndarray]
+) -> None:
     rows = [
         [row, image, *means(each[[i]], PAPER_METRICS)]
         for row, each in tallies.items()

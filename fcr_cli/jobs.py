@@ -102,6 +102,10 @@ def _is_whole(path: Path) -> bool:
 def _finished(earlier: dict[Path, Record | None], request: Request, record: Record) -> int | None:
     """The number of regions, if every output is there already."""
     current = [made for made in earlier.values() if made and record.is_same_job(made)]
-    if request.in_batch and not request.force and len(current) == len(earlier) == len(request.kinds):
+    if (
+        request.in_batch
+        and not request.force
+        and len(current) == len(earlier) == len(request.kinds)
+    ):
         return int(current[0].fields["count"])
     return None

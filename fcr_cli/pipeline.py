@@ -69,7 +69,12 @@ def segment(
 
 
 def segment_tree(
-    image: Any, *, mask: Any = None, seed: int = 0, work_size: Any = Settings.work_size, threads: int = 1
+    image: Any,
+    *,
+    mask: Any = None,
+    seed: int = 0,
+    work_size: Any = Settings.work_size,
+    threads: int = 1,
 ) -> Tree:
     """The whole hierarchy of method "tree", to cut any number of times. See `segment`."""
     chosen = TreeSettings(seed=seed, work_size=work_size)
@@ -88,7 +93,9 @@ def run(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
     else:
         result = _at_work_size(picture, settings, threads)
     if isinstance(settings, TreeSettings) and result.tree is not None:
-        return replace(result, labels=result.tree.cut(regions=settings.regions, scale=settings.scale))
+        return replace(
+            result, labels=result.tree.cut(regions=settings.regions, scale=settings.scale)
+        )
     return result
 
 
@@ -140,7 +147,9 @@ def fuse(maps: Sequence[np.ndarray], *, image: Any = None, **settings: Any) -> n
     visible = None if shown.all() else shown
     needed = shown.size * (fcr.bytes_per_pixel(chosen, 1) + 16 * len(given))
     with memory_for(needed, "shrink the maps first"):
-        classes = fcr.fuse([compact(filled(np.asarray(m), visible)) for m in given], visible, chosen)
+        classes = fcr.fuse(
+            [compact(filled(np.asarray(m), visible)) for m in given], visible, chosen
+        )
         if picture is None:
             return connected_regions(classes)[0]
         return fcr.merge(classes, fcr.merging_codes(filled(picture.rgb, visible), chosen), chosen)

@@ -107,7 +107,9 @@ def in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
         steps = np.arange(0, 256, 17, np.uint8)
         grid = np.stack(np.meshgrid(steps, steps, steps), axis=3).reshape(64, 64, 3)
         probe = Image.fromarray(grid).convert(image.mode)
-        before, after = (np.asarray(each, int) for each in (probe.convert("RGB"), to_srgb.apply(probe)))
+        before, after = (
+            np.asarray(each, int) for each in (probe.convert("RGB"), to_srgb.apply(probe))
+        )
         if np.abs(after - before).mean() < 0.5:
             return image
     return to_srgb.apply(image)

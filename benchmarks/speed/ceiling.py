@@ -34,7 +34,10 @@ def _in_registers(turns: int, step: float) -> float:
 def ceiling(bench: Bench) -> Iterator[Result]:
     source, taps = rimmed(56, 80, 32) + 1, np.ones((3, 3, 32, 32), np.float32)
     in_registers, layer = median_seconds(
-        [lambda _: _in_registers(_TURNS, 0.5), lambda _: convolved(source, taps, taps[0, 0, 0], 0.0)],
+        [
+            lambda _: _in_registers(_TURNS, 0.5),
+            lambda _: convolved(source, taps, taps[0, 0, 0], 0.0),
+        ],
         range(30),
     )
     peak = 8 * _TURNS / in_registers / 1e9
@@ -46,7 +49,9 @@ def ceiling(bench: Bench) -> Iterator[Result]:
 
 def _kmeans_rate(image: np.ndarray) -> float:
     settings = FcrSettings()
-    codes = quantise(rgb_planes(fcr.with_margin(image, settings.window)), RANGES["rgb"], settings.bins)
+    codes = quantise(
+        rgb_planes(fcr.with_margin(image, settings.window)), RANGES["rgb"], settings.bins
+    )
     corners = fcr.lattice(image.shape, None, settings)
     histograms = window_histograms(codes[None], settings.bins**3, settings.window, corners)
     centres = random_centres(histograms, fcr.random_draws(0, 0, settings.k1))

@@ -32,11 +32,15 @@ def start_up(bench: Bench) -> Iterator[Result]:
         def call(*words: object, **variables: str) -> None:
             output_of(words, cwd=folder, env=os.environ | variables)
 
-        commands = [partial(call, FCR, "segment"), partial(call, sys.executable, "-c", _PEER_SCRIPT)]
+        commands = [
+            partial(call, FCR, "segment"),
+            partial(call, sys.executable, "-c", _PEER_SCRIPT),
+        ]
         ours, theirs = median_seconds(commands, photos)
         yield in_ms("fcr segment, whole process", ours, "a felzenszwalb script", theirs)
         ours, theirs = median_seconds(
-            [lambda _: call(FCR, "--help"), lambda _: call(sys.executable, "-c", "import click")], photos
+            [lambda _: call(FCR, "--help"), lambda _: call(sys.executable, "-c", "import click")],
+            photos,
         )
         yield in_ms("fcr --help", ours, "import click", theirs)
         for method in ("fcr", "tree"):

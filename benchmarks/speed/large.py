@@ -48,7 +48,9 @@ def _mosaic(photos: list[np.ndarray], rows: int, columns: int) -> np.ndarray:
 
 
 def _measured(file: str, method: str, work_size: str) -> list[float]:
-    return list(map(float, output_of([sys.executable, "-m", __name__, file, method, work_size]).split()))
+    return list(
+        map(float, output_of([sys.executable, "-m", __name__, file, method, work_size]).split())
+    )
 
 
 def _measure(file: str, method: str, work_size: str) -> None:

@@ -16,7 +16,14 @@ import numpy as np
 import fcr_cli
 from benchmarks.runner import Bench
 from benchmarks.speed import plain
-from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, output_of, timing_images
+from benchmarks.speed.timing import (
+    YARDSTICK,
+    Result,
+    in_ms,
+    median_seconds,
+    output_of,
+    timing_images,
+)
 from fcr_cli.errors import FcrError
 from fcr_cli.methods import edges, fcr, tree
 from fcr_cli.settings import METHODS
@@ -44,7 +51,9 @@ _SEGMENTERS = {method: partial(fcr_cli.segment, method=method) for method in MET
 
 
 def whole(bench: Bench) -> Iterator[Result]:
-    yardstick, *times = median_seconds([YARDSTICK.labels, *_SEGMENTERS.values()], timing_images(bench))
+    yardstick, *times = median_seconds(
+        [YARDSTICK.labels, *_SEGMENTERS.values()], timing_images(bench)
+    )
     for method, time in zip(METHODS, times):
         yield in_ms(method, time, "felzenszwalb", yardstick)
 
@@ -71,7 +80,9 @@ def _adding_time(function: Callable, total: np.ndarray, *arguments: Any, **keywo
 
 
 def against_plain(bench: Bench) -> Iterator[Result]:
-    ours, theirs = median_seconds([fcr_cli.segment, plain.segment], timing_images(bench), warm=False)
+    ours, theirs = median_seconds(
+        [fcr_cli.segment, plain.segment], timing_images(bench), warm=False
+    )
     yield in_ms("FCR in plain NumPy and scikit-learn", theirs, "fcr", ours)
 
 
@@ -87,7 +98,9 @@ def other_processors(bench: Bench) -> Iterator[Result]:
                 raise FcrError(f"the labels differ when compiled for {name}")
             for method, line in zip(METHODS, lines):
                 time, yardstick = map(float, line.split())
-                yield Result(f"{method}, {name} (same labels)", time, "ms", "felzenszwalb", yardstick)
+                yield Result(
+                    f"{method}, {name} (same labels)", time, "ms", "felzenszwalb", yardstick
+                )
 
 
 def _labels_digest(bench: Bench) -> str:
@@ -97,4 +110,8 @@ def _labels_digest(bench: Bench) -> str:
 
 if __name__ == "__main__":
     given = Bench(Path(sys.argv[1]), Path(), int(sys.argv[2]))
-    print(_labels_digest(given), *(f"{each.value} {each.peer_value}" for each in whole(given)), sep="\n")
+    print(
+        _labels_digest(given),
+        *(f"{each.value} {each.peer_value}" for each in whole(given)),
+        sep="\n",
+    )

@@ -44,7 +44,9 @@ def _merged(regions: np.ndarray, codes: np.ndarray, bins: int) -> np.ndarray:
         return np.sqrt([np.bincount(each[region], minlength=bins) / region.sum() for each in codes])
 
     for threshold in [0, *[_DEFAULTS.kappa] * _DEFAULTS.passes]:
-        inside = ndimage.minimum_filter(regions, _WINDOW) == ndimage.maximum_filter(regions, _WINDOW)
+        inside = ndimage.minimum_filter(regions, _WINDOW) == ndimage.maximum_filter(
+            regions, _WINDOW
+        )
         labels, sizes = np.unique(regions, return_counts=True)
         for label in labels[sizes.argsort()]:
             small = (region := regions == label).sum() < _DEFAULTS.min_size

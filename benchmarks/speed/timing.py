@@ -36,7 +36,9 @@ def seconds(function: Callable, *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(functions: Sequence[Callable], inputs: Sequence, warm: bool = True) -> list[float]:
+def median_seconds(
+    functions: Sequence[Callable], inputs: Sequence, warm: bool = True
+) -> list[float]:
     """The functions take turns on each input, so that a busy moment slows all alike."""
     for function in functions if warm else []:
         function(inputs[0])

@@ -75,7 +75,10 @@ def fit(pairs: Pairs, without: Collection[str], seed: int) -> dict[str, np.ndarr
     torch.manual_seed(seed)
     used = np.array([group not in without for group, names in FEATURES.items() for _ in names])
     mean, scale = pairs.features.mean(0), (used / (pairs.features.std(0) + 1e-3)).astype(np.float32)
-    inputs, targets = torch.from_numpy((pairs.features - mean) * scale), torch.from_numpy(pairs.apart)
+    inputs, targets = (
+        torch.from_numpy((pairs.features - mean) * scale),
+        torch.from_numpy(pairs.apart),
+    )
     layers = [nn.Linear(a, b) for a, b in pairwise((FEATURE_COUNT, *HIDDEN, 1))]
     net = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.3, fused=True)

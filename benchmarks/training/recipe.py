@@ -82,7 +82,9 @@ def _cases(bench: Bench) -> tuple[list[data.Sample], list[list[Case]]]:
     for i, (image, humans) in enumerate(samples):
         flipped = copies.recoloured(image, rng)[:, ::-1], humans[:, :, ::-1]
         third = (data.grey(image), humans) if i // 2 % 2 else copies.painted(humans, rng)
-        cases.append([make_case(*each, networks[i % 2]) for each in ((image, humans), flipped, third)])
+        cases.append(
+            [make_case(*each, networks[i % 2]) for each in ((image, humans), flipped, third)]
+        )
     return samples, cases
 
 

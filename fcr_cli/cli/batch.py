@@ -53,7 +53,9 @@ def command(
     rows = [batch.Row(item.source, batch.NOT_RUN) for item in items]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        ending = batch.run_batch(items, request, executor, width, Path.cwd() if scheduler else Path())
+        ending = batch.run_batch(
+            items, request, executor, width, Path.cwd() if scheduler else Path()
+        )
         with tqdm(ending, total=len(items), unit="image") as progress:
             for index, row in progress:
                 rows[index] = row

@@ -38,7 +38,10 @@ class _Command(click.Command):
     help="BSDS300, BSDS500 or a folder of label maps; or one image's truth files.",
 )
 @click.option(
-    "--split", type=Checked(one_of([*SPLITS, "all"])), default="all", help="train, val, test or all."
+    "--split",
+    type=Checked(one_of([*SPLITS, "all"])),
+    default="all",
+    help="train, val, test or all.",
 )
 @click.option(
     "--size",
@@ -54,7 +57,9 @@ class _Command(click.Command):
 )
 @click.option("--thresholds", type=Checked(whole(1, 9999)), default=99, help="Cuts of a ucm2.")
 @click.option("--hierarchy", is_flag=True, help="Score fcr's .mat files, not its label maps.")
-@click.option("--ignore-label", type=int, metavar="N", help="The truth's label for unlabelled pixels.")
+@click.option(
+    "--ignore-label", type=int, metavar="N", help="The truth's label for unlabelled pixels."
+)
 @click.option("--connected", is_flag=True, help="Split the results' classes into regions first.")
 @click.option("-o", "--output", type=PATH, help="Write each image's scores to this CSV file.")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page to this file.")
@@ -95,7 +100,9 @@ def command(
         dataset = Dataset({(name := image_name(results[0])): list(truth)})
         paired = [Paired({name: each}) for each in results]
     else:
-        raise SettingError("give --truth one folder; or truth files, with result files and no --split")
+        raise SettingError(
+            "give --truth one folder; or truth files, with result files and no --split"
+        )
     for given, (files, other_splits) in zip(results, paired):
         if files.keys() != paired[0].files.keys():
             raise FcrError(f"{given} and {results[0]} are for different images; name whole folders")
@@ -134,10 +141,14 @@ def _print(evaluations: list["Evaluation"]) -> None:
         if each.thresholds is not None:
             lines = [each.name, tables.aligned(tables.cuts_table(each)), *tables.cut_extras(each)]
             click.echo("\n".join(lines) + "\n")
-    click.echo("\n".join([tables.aligned(tables.main_table(evaluations)), *tables.captions(evaluations)]))
+    click.echo(
+        "\n".join([tables.aligned(tables.main_table(evaluations)), *tables.captions(evaluations)])
+    )
 
 
-def _report(evaluations: list["Evaluation"], files: list[dict[str, Path]], dataset: Dataset) -> bytes:
+def _report(
+    evaluations: list["Evaluation"], files: list[dict[str, Path]], dataset: Dataset
+) -> bytes:
     from fcr_cli.files.images import read_image
     from fcr_cli.files.labels import read_stored
     from fcr_cli.scoring import labels_at, read_humans

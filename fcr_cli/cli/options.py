@@ -54,7 +54,9 @@ def cores_option(flag: str, help: str) -> Decorator:
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
 
-    return click.option(flag, type=Checked(THREADS), default=cores, show_default="all cores", help=help)
+    return click.option(
+        flag, type=Checked(THREADS), default=cores, show_default="all cores", help=help
+    )
 
 
 def setting_options(names: Iterable[str], by_method: bool = False) -> Decorator:

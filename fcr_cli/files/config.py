@@ -14,7 +14,7 @@ def read_toml(path: Path) -> dict[str, Any]:
             return tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise FcrError(
-                f"not valid TOML: {error}; write lines like k1 = 13 or method = \"tree\", "
+                f'not valid TOML: {error}; write lines like k1 = 13 or method = "tree", '
                 "with / in paths"
             ) from None
 

@@ -86,7 +86,9 @@ def _fetch(url: str, path: Path, remedy: str) -> None:
             if file.tell() < size:
                 raise HTTPException("the transfer ended early")
     except (OSError, HTTPException, ValueError) as error:
-        raise FcrError(f"cannot download ({describe(error)}); {remedy}, and run this again") from error
+        raise FcrError(
+            f"cannot download ({describe(error)}); {remedy}, and run this again"
+        ) from error
 
 
 def _unpack(archive: Path, source: Source, scratch: Path) -> None:

@@ -182,4 +182,6 @@ def _deep_png_values(file: BinaryIO) -> np.ndarray:
 def _upright(values: np.ndarray, orientation: int) -> np.ndarray:
     if orientation in (5, 6, 7, 8):
         values = values.swapaxes(0, 1)
-    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return values[
+        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
+    ]

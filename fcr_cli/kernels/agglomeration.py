@@ -174,7 +174,10 @@ def _agglomerate(
                 history.scored[logged, 2] = merged
                 logged += 1
             odds = min(max(judge(rule, values), -_MAX_ODDS), _MAX_ODDS)
-            keys[border, 0], keys[border, 1] = int((odds + _MAX_ODDS) * _TICKS) << 32 | border, merged
+            keys[border, 0], keys[border, 1] = (
+                int((odds + _MAX_ODDS) * _TICKS) << 32 | border,
+                merged,
+            )
             heap_push(heap, keys[border, 0])
         if heap[0] == 0:
             return merged, logged

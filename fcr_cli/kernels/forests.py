@@ -43,7 +43,9 @@ def _span(pairs: np.ndarray, parents: np.ndarray, useful: np.ndarray) -> None:
 def joining_merges(count: int, merges: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """The index of the merge that first joins each pair of pieces, or len(merges) for never."""
     joined = np.empty(len(pairs), np.int64)
-    nodes = np.stack([np.arange(count + 1), np.full(count + 1, len(merges)), np.ones(count + 1, int)])
+    nodes = np.stack(
+        [np.arange(count + 1), np.full(count + 1, len(merges)), np.ones(count + 1, int)]
+    )
     _joining_merges(plain(merges, np.int64), plain(pairs, np.int64), nodes, joined)
     return joined
 

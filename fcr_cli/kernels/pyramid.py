@@ -158,7 +158,9 @@ def _sweep(labels: np.ndarray, colours: np.ndarray, backwards: bool, ring: np.nd
             if 0 < y < height - 1 and count == LANES:
                 here = load(labels, at)
                 same = equal(here, load(labels, at - 1)) & equal(here, load(labels, at + 1))
-                same &= equal(here, load(labels, at - width)) & equal(here, load(labels, at + width))
+                same &= equal(here, load(labels, at - width)) & equal(
+                    here, load(labels, at + width)
+                )
                 if largest(same) < 0:
                     continue
             for i in range(count):

@@ -120,7 +120,9 @@ def with_margin(image: np.ndarray, window: int) -> np.ndarray:
     return image
 
 
-def lattice(shape: tuple[int, ...], visible: np.ndarray | None, settings: FcrSettings) -> np.ndarray:
+def lattice(
+    shape: tuple[int, ...], visible: np.ndarray | None, settings: FcrSettings
+) -> np.ndarray:
     """Where the sampled pixels' windows begin, as flat indices into the image with its margin."""
     height, width = shape[:2]
     stride = _stride(height * width if visible is None else np.count_nonzero(visible), settings)

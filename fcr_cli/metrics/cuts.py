@@ -24,4 +24,6 @@ def split_classes(labels: np.ndarray) -> np.ndarray:
     from skimage.measure import label
 
     hidden = np.ma.getmaskarray(labels)
-    return np.ma.MaskedArray(label((compact(np.asarray(labels)) + 1) * ~hidden, connectivity=1), hidden)
+    return np.ma.MaskedArray(
+        label((compact(np.asarray(labels)) + 1) * ~hidden, connectivity=1), hidden
+    )

@@ -59,7 +59,9 @@ class Summary:
     def curve_area(self) -> float:
         """Over the recalls that the curve reaches, in steps of 0.01."""
         recall, first = np.unique(self.curve[0], return_index=True)
-        return float(np.interp(np.arange(101) / 100, recall, self.curve[1][first], 0, 0).sum() / 100)
+        return float(
+            np.interp(np.arange(101) / 100, recall, self.curve[1][first], 0, 0).sum() / 100
+        )
 
     def share_of_area(self, covered: float) -> float:
         return covered / float(self.tallies[:, 0, Sum.AREA].sum())

@@ -103,7 +103,9 @@ class Scorer:
     def __init__(self, truths: Sequence[np.ndarray], left_out: np.ndarray | bool = False) -> None:
         masks = [np.ma.getmaskarray(truth) | left_out for truth in truths]
         self._humans = [
-            _Human(np.ma.getdata(truth), mask) for truth, mask in zip(truths, masks) if not mask.all()
+            _Human(np.ma.getdata(truth), mask)
+            for truth, mask in zip(truths, masks)
+            if not mask.all()
         ]
         if not self._humans:
             raise FcrError("every pixel is left out, so there is nothing to score")

@@ -47,11 +47,15 @@ def chart(x_name: str, y_name: str, lines: Sequence[Line], unit_square: bool = F
 
     parts, bottom = [], _TOP + _HEIGHT
     for tick, x in zip(x_ticks, across(x_ticks)):
-        parts.append(f'<path d="M{x} {_TOP}V{bottom}"/><text x="{x}" y="{bottom + 15}">{tick:g}</text>')
+        parts.append(
+            f'<path d="M{x} {_TOP}V{bottom}"/><text x="{x}" y="{bottom + 15}">{tick:g}</text>'
+        )
     for tick, y in zip(y_ticks, up(y_ticks)):
         parts.append(f'<path d="M{_LEFT} {y}h{_WIDTH}"/><text x="30" y="{y + 4:g}">{tick:g}</text>')
     parts.append(f'<text x="{_LEFT + _WIDTH / 2}" y="{bottom + 32}">{text(x_name)}</text>')
-    parts.append(f'<text transform="translate(10 {_TOP + _HEIGHT / 2}) rotate(-90)">{text(y_name)}</text>')
+    parts.append(
+        f'<text transform="translate(10 {_TOP + _HEIGHT / 2}) rotate(-90)">{text(y_name)}</text>'
+    )
     for line in lines:
         ink, points = colour(line.series), list(zip(across(line.x), up(line.y)))
         path, fill = " ".join(f"{x},{y}" for x, y in points), f"{ink}30" if line.filled else "none"

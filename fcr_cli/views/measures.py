@@ -2,7 +2,7 @@
 
 import numpy as np
 
-COLUMNS = "label area left top right bottom centroid_x centroid_y red green blue".split()
+COLUMNS = ["label", "area", "left", "top", "right", "bottom", "centroid_x", "centroid_y", "red", "green", "blue"]
 
 
 def row_runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -17,7 +17,9 @@ def mean_colours(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """(regions + 1, 3), by label."""
     starts, lengths, owners = row_runs(labels)
     channels = rgb.reshape(-1, 3).T
-    sums = [np.bincount(owners, np.add.reduceat(each, starts, dtype=np.uint32)) for each in channels]
+    sums = [
+        np.bincount(owners, np.add.reduceat(each, starts, dtype=np.uint32)) for each in channels
+    ]
     return np.transpose(sums) / np.bincount(owners, lengths).clip(1)[:, None]
 
 

@@ -91,7 +91,9 @@ def _extremes(evaluation: Evaluation, index: int, load: Loader) -> str:
             photo, result, humans = load(index, evaluation.images[i], summary.best_cut)
             shape = fitted(humans[0].shape, _SIDE)
             tiles = [("Result", _map_url(result, shape))]
-            tiles += [(f"Human {n}", _map_url(m, shape)) for n, m in enumerate(humans[:_MOST_HUMANS], 1)]
+            tiles += [
+                (f"Human {n}", _map_url(m, shape)) for n, m in enumerate(humans[:_MOST_HUMANS], 1)
+            ]
             if photo is not None:
                 tiles.insert(0, ("Photo", data_url(resampled(photo[..., :3], shape))))
             figures = "".join(

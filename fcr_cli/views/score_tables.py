@@ -52,7 +52,10 @@ def cuts_table(evaluation: Evaluation) -> Table:
     assert thresholds is not None
     word, summaries = evaluation.cut_word, evaluation.summaries
     table = [[word.capitalize(), *(TITLES[metric] for metric in summaries)]]
-    table += [[name, *(f"{value:.6f}" for value in values.values())] for name, values in _cut_rows(evaluation, "")]
+    table += [
+        [name, *(f"{value:.6f}" for value in values.values())]
+        for name, values in _cut_rows(evaluation, "")
+    ]
     table.append(_row(f"ODS {word}", evaluation, lambda each: f"{thresholds[each.best_cut]:g}"))
     return table
 
@@ -61,7 +64,9 @@ def _cut_rows(evaluation: Evaluation, prefix: str) -> list[tuple[str, dict[str, 
     summaries = evaluation.summaries.items()
     rows = [
         (f"{prefix}{threshold:g}", {metric: float(each.by_cut[i]) for metric, each in summaries})
-        for i, threshold in enumerate([] if evaluation.thresholds is None else evaluation.thresholds)
+        for i, threshold in enumerate(
+            [] if evaluation.thresholds is None else evaluation.thresholds
+        )
     ]
     rows.append(("ODS", {metric: each.ods for metric, each in summaries}))
     rows.append(("OIS", {metric: each.ois for metric, each in summaries}))
@@ -89,7 +94,10 @@ def aligned(table: Table) -> str:
 def csv_rows(evaluations: Sequence[Evaluation]) -> list[list[object]]:
     """docs/evaluate.md describes the columns."""
     first, compared = evaluations[0], len(evaluations) > 1
-    metrics, sizes = list(dict.fromkeys([*PAPER_METRICS, *first.summaries])), _by_size(first.protocol)
+    metrics, sizes = (
+        list(dict.fromkeys([*PAPER_METRICS, *first.summaries])),
+        _by_size(first.protocol),
+    )
     has_cuts = any(each.thresholds is not None for each in evaluations)
 
     def row(each: Evaluation, name: str, values: dict, cut: str, side: int | None = None) -> list:
