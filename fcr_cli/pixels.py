@@ -31,7 +31,7 @@ def as_picture(image: Any, mask: Any = None) -> Picture:
     check_size(array.shape[1], array.shape[0])
     values = np.asarray(array)
     colours = values[..., : 1 if values.shape[2] < 3 else 3]
-    tests = [] if mask is None else [_checked_mask(mask, values.shape[:2])]
+    tests: list[Any] = [] if mask is None else [_checked_mask(mask, values.shape[:2])]
     if values.shape[2] in (2, 4):
         tests.append(values[..., -1] > 0)
     if values.dtype.kind == "f":
@@ -104,7 +104,7 @@ def in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
         return image
     if image.mode != "CMYK":
         # Most photos carry some flavour of sRGB, and converting would only add rounding.
-        steps = np.arange(0, 256, 17, np.uint8)
+        steps = np.arange(0, 256, 17, dtype=np.uint8)
         grid = np.stack(np.meshgrid(steps, steps, steps), axis=3).reshape(64, 64, 3)
         probe = Image.fromarray(grid).convert(image.mode)
         before, after = (

@@ -28,7 +28,7 @@ from fcr_cli.errors import FcrError
 from fcr_cli.methods import edges, fcr, tree
 from fcr_cli.settings import METHODS
 
-_STAGES = {
+_STAGES: dict[str, dict[str, tuple]] = {
     "fcr": {
         "colour spaces and bins": (fcr, "rgb_planes", "convert", "quantise", "joint_bins"),
         "histograms": (fcr, "window_histograms"),
@@ -65,7 +65,7 @@ def stages(bench: Bench) -> Iterator[Result]:
         for i, image in enumerate(images):
             with ExitStack() as stack:
                 for row, (module, *names) in zip(spent, parts.values()):
-                    for name in map(str, names):
+                    for name in names:
                         timed = partial(_adding_time, getattr(module, name), row[i : i + 1])
                         stack.enter_context(patch.object(module, name, timed))
                 fcr_cli.segment(image, method)

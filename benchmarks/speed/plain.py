@@ -1,4 +1,4 @@
-"""FCR written plainly with NumPy and scikit-learn's K-means: what the kernels are measured against."""
+"""FCR written plainly with NumPy and scikit-learn's K-means: the kernels' yardstick."""
 
 import numpy as np
 from scipy import ndimage

@@ -1,7 +1,7 @@
 """The evaluator's speed."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,7 +41,7 @@ def boundary_f(bench: Bench) -> Iterator[Result]:
         labels = fcr_cli.segment(image)
         lines = [thinned(block_boundary(each)) for each in (labels, *humans)]
         cases.append((labels, humans, lines))
-    functions = [lambda case: fcr_cli.evaluate(case[0], case[1], metrics="f")]
+    functions: list[Callable] = [lambda case: fcr_cli.evaluate(case[0], case[1], metrics="f")]
     if find_spec("pyEdgeEval"):
         from pyEdgeEval import correspond_pixels
 

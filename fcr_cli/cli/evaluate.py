@@ -21,7 +21,8 @@ class _Command(click.Command):
         """`--truth a.png b.png`, as a shell's wildcard gives it, names two truth files."""
         at = args.index("--truth") + 2 if "--truth" in args else len(args)
         if at < len(args) and Path(args[at - 1]).is_file():
-            if self.make_parser(ctx).parse_args(args[:at])[0]["results"]:
+            results_so_far = self.make_parser(ctx).parse_args(args[:at])[0]["results"]
+            if results_so_far and isinstance(results_so_far, tuple):
                 while at < len(args) and not args[at].startswith("-"):
                     args.insert(at, "--truth")
                     at += 2
@@ -76,7 +77,7 @@ def command(
     jobs: int,
     **protocol_flags: Any,
 ) -> None:
-    """Score RESULTS against ground truth: a folder or file from any segmenter, or several to compare.
+    """Score RESULTS, a folder or file from any segmenter, against ground truth. Or compare several.
 
     \b
     Examples:

@@ -40,10 +40,10 @@ def command(
         raise SettingError(f"{output}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
     settings = pipeline.fusion_settings(given(flags), merging=image is not None)
     check_writable(output.parent)
-    labels, photo = [read_labels(path) for path in maps], image and read_image(image)
+    labels, photo = [read_labels(path) for path in maps], read_image(image) if image else None
     inputs = [*maps, image] if image else list(maps)
     for path, array in zip(inputs, [*labels, photo]):
-        if array.shape[:2] != labels[0].shape:
+        if array is not None and array.shape[:2] != labels[0].shape:
             sizes = f"is {size_text(array.shape)} and {maps[0]} is {size_text(labels[0].shape)}"
             raise FcrError(f"{path} {sizes}; all must have one size")
     fused = pipeline.fuse(labels, image=photo, **given(flags))

@@ -66,7 +66,7 @@ def _bsds300(colour: Path) -> Dataset:
 def _plain(folder: Path) -> Dataset:
     """`[split/]image.ext`, or `[split/]image/any.ext` for several maps."""
     truths: dict[str, list[Path]] = defaultdict(list)
-    splits, homes = {}, {}
+    splits, homes = {}, dict[str, Path]()
     for path in files_under(folder):
         if path.suffix.lower() not in MAP_SUFFIXES:
             continue

@@ -104,10 +104,11 @@ def _unpack(archive: Path, source: Source, scratch: Path) -> None:
                     raise FcrError(f"{member.name!r} would land outside the folder; fetch it again")
                 if room < 0:
                     raise FcrError("unpacks to far more than the data set; fetch it again")
-                if member.isfile() and name.parts[:1] == (source.folder,):
+                wanted = member.isfile() and name.parts[:1] == (source.folder,)
+                if wanted and (content := members.extractfile(member)):
                     (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                     with (scratch / name).open("wb") as file:
-                        shutil.copyfileobj(members.extractfile(member), file)  # type: ignore[misc]
+                        shutil.copyfileobj(content, file)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise FcrError("not a whole archive; fetch it again") from error
 

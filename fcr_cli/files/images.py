@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from io import BufferedReader
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -28,7 +29,7 @@ _BYTES_PER_PIXEL = 16  # at the peak of decoding
 class Photo:
     """An open image file, of which only the header has been read."""
 
-    def __init__(self, file: BinaryIO, suffix: str) -> None:
+    def __init__(self, file: BufferedReader, suffix: str) -> None:
         self._file, self._head = file, file.read(32)
         if not self._head:
             raise FcrError("the file is empty; copy or save it again")
@@ -50,7 +51,7 @@ class Photo:
     def digest(self) -> str:
         position = self._file.tell()
         self._file.seek(0)
-        digest = hashlib.file_digest(self._file, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(self._file, "sha256").hexdigest()
         self._file.seek(position)
         return digest
 
@@ -145,7 +146,7 @@ def _register_heic() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _deep_tiff_page(file: BinaryIO) -> Any:
+def _deep_tiff_page(file: BufferedReader) -> Any:
     """The first page, if it is grey or RGB that Pillow would flatten or refuse."""
     import tifffile
 
@@ -172,7 +173,7 @@ def _tiff_values(page: Any, as_stored: bool) -> np.ndarray:
     return np.dstack([colours, values[..., -1]]) if has_alpha else colours
 
 
-def _deep_png_values(file: BinaryIO) -> np.ndarray:
+def _deep_png_values(file: BufferedReader) -> np.ndarray:
     import imagecodecs
 
     file.seek(0)

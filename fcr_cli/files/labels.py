@@ -3,7 +3,7 @@
 import io
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -142,5 +142,5 @@ def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
     texts = PngInfo()
     if record:
         texts.add_text("fcr", str(record))
-    options = {"pnginfo": texts, "compress_level": 1, "is_batch": False}
+    options: dict[str, Any] = {"pnginfo": texts, "compress_level": 1, "is_batch": False}
     return iio.imwrite("<bytes>", pixels, plugin="pillow", extension=".png", **options)

@@ -23,16 +23,19 @@ TREE_OUTPUTS = ("soft", "ucm2", "html")
 WIDE_LABELS_ENDING = ".labels.tif"
 BATCH_TABLE = "batch.csv"
 
-PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .apng .tif .tiff .webp .avif .gif .bmp .dib .tga .qoi "
-    ".pbm .pgm .ppm .pnm .pfm .jp2 .j2k .jpx .pcx .psd "
+PHOTO_SUFFIXES = frozenset({
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".avif",
+    ".gif", ".bmp", ".dib", ".tga", ".qoi", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2", ".j2k",
+    ".jpx", ".pcx", ".psd",
     # These mostly cannot be read, and must then be listed as failures.
-    ".jxl .exr .hdr .fits .dcm .czi .nd2 .lif .lsm .svs .ndpi".split()
-)
+    ".jxl", ".exr", ".hdr", ".fits", ".dcm", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi",
+})  # fmt: skip
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
-RAW_SUFFIXES = frozenset(
-    [".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"]
-)
+RAW_SUFFIXES = frozenset({
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".kdc",
+    ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2",
+    ".srf", ".srw", ".x3f",
+})  # fmt: skip
 MAP_SUFFIXES = frozenset({".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".npy", ".seg", ".mat"})
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 

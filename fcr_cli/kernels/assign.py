@@ -36,7 +36,7 @@ def assign_pixels(codes: np.ndarray, window: int, centres: np.ndarray, distance:
         strip = labels[top : top + rows]
         corners = np.arange(top, top + len(strip))[:, None] * codes.shape[2] + np.arange(shape[1])
         histograms = window_histograms(codes, len(centres), window, corners.reshape(-1))
-        strip.flat = nearest_centres(histograms, centres, distance)[histograms.of_window]
+        strip.flat[:] = nearest_centres(histograms, centres, distance)[histograms.of_window]
     return labels
 
 

@@ -1,4 +1,4 @@
-"""A small U-shaped network: where people would draw a boundary, and which pixels belong together."""
+"""A small U-shaped network: where people would draw a boundary, and which pixels go together."""
 
 from collections.abc import Mapping
 

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def data_url(pixels: np.ndarray, image_format: str = "jpeg") -> str:
     return f"data:image/{image_format};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def filled_template(name: str, parts: dict[str, object]) -> bytes:
+def filled_template(name: str, parts: Mapping[str, object]) -> bytes:
     """One pass, so that a part can never be taken for a `{{placeholder}}`."""
     template = Path(__file__).with_name(name).read_text(encoding="utf-8")
     return re.sub(r"\{\{(\w+)\}\}", lambda found: str(parts[found[1]]), template).encode()

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-COLUMNS = ["label", "area", "left", "top", "right", "bottom", "centroid_x", "centroid_y", "red", "green", "blue"]
+_BOX, _CENTROID = ("left", "top", "right", "bottom"), ("centroid_x", "centroid_y")
+COLUMNS = ("label", "area", *_BOX, *_CENTROID, "red", "green", "blue")
 
 
 def row_runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

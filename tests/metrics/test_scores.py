@@ -1,0 +1,99 @@
+import tracemalloc
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+
+from fcr_cli import FcrError, evaluate, read_labels
+from fcr_cli.metrics.names import METRICS
+from tests import reference
+from tests.helpers import patches, rows
+
+seeds = pytest.mark.parametrize("seed", range(8))
+
+
+def maps(seed, count):
+    rng = np.random.default_rng(seed)
+    return [patches(rng, (20, 26), rng.integers(3, 9)) % 5 for _ in range(count)]
+
+
+def test_the_papers_toolbox(data):
+    expected = rows(data / "reference-scores.csv")
+    assert len(expected) == 40
+    for row in expected:
+        second = read_labels(data / "BSDS300" / row["second"])
+        first = (
+            second * 0
+            if row["first"] == "one-region"
+            else read_labels(data / "BSDS300" / row["first"])
+        )
+        scores = evaluate(first, second, size=row["longest_side"])
+        theirs = [float(row[name]) for name in ("RI", "VoI", "GCE")]
+        assert [scores.pri, scores.voi, scores.gce] == pytest.approx(theirs, abs=1e-6)
+        assert scores.bde == pytest.approx(float(row["BDE"]), abs=1e-3)
+
+
+@seeds
+def test_the_definitions(seed):
+    result, *humans = maps(seed, 3)
+    definitions = (
+        reference.rand_index,
+        reference.variation_of_information,
+        reference.consistency_error,
+        reference.displacement_error,
+        reference.covering,
+    )
+    expected = [np.mean([each(result, human) for human in humans]) for each in definitions]
+    assert astuple(evaluate(result, humans))[:5] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [maps(0, 1)[0], np.zeros((9, 9), int), np.ones((1, 1), int)])
+def test_identity(labels):
+    assert astuple(evaluate(labels, labels, metrics=METRICS)) == (1, 0, 0, 0, 1, 1, 1, 1)
+
+
+@seeds
+def test_relabelling(seed):
+    first, second = maps(seed, 2)
+    values = np.random.default_rng(seed).permutation([0, -1, 4 * 10**9, 2**62 + 1, 2**62])
+    expected = evaluate(first, second, metrics=METRICS)
+    assert evaluate(values[first], values[::-1][second], metrics=METRICS) == expected
+
+
+@seeds
+def test_symmetry_and_the_triangle_inequality(seed):
+    a, b, c = maps(seed, 3)
+    there, back = evaluate(a, b, metrics=METRICS), evaluate(b, a, metrics=METRICS)
+    assert astuple(there)[:4] == pytest.approx(astuple(back)[:4])
+    assert (there.f, there.precision) == pytest.approx((back.f, back.recall))
+    assert evaluate(a, c).voi <= there.voi + evaluate(b, c).voi
+
+
+def test_ignored_pixels_count_for_nothing():
+    result, truth = maps(0, 2)
+    truth[:, 15:] = 255
+    expected = evaluate(result[:, :15], truth[:, :15], metrics="pri,voi,gce,covering")
+    scores = evaluate(result, truth, metrics="pri,voi,gce,covering", ignore_label=255)
+    assert astuple(scores) == pytest.approx(astuple(expected))
+    other = np.where(truth == 255, 9, result)
+    assert (
+        len({evaluate(m, truth, metrics=METRICS, ignore_label=255) for m in (result, other)}) == 1
+    )
+
+
+def test_sizes_must_be_a_uniform_scaling():
+    (truth,) = maps(0, 1)
+    assert evaluate(truth.repeat(3, 0).repeat(3, 1), truth).pri == 1
+    with pytest.raises(FcrError, match="not a uniform scaling"):
+        evaluate(truth.T, truth)
+
+
+def test_one_label_per_pixel_takes_memory_like_the_image():
+    labels = np.arange(400 * 500).reshape(400, 500) * 10**6
+    evaluate(labels[:9, :9], labels[:9, :9])  # imports
+    tracemalloc.start()
+    scores = evaluate(labels, labels[::-1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert scores.voi == 0
+    assert peak < 250 * labels.size
