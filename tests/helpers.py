@@ -86,7 +86,8 @@ def assert_valid(labels, shape, visible=True):
 
 
 def is_nested(fine, coarse):
-    return len(np.unique(fine.astype(np.int64) << 32 | coarse)) == len(np.unique(fine))
+    _, first, numbers = np.unique(fine, return_index=True, return_inverse=True)
+    return np.array_equal(coarse.take(first)[numbers], coarse)
 
 
 def same_regions(first, second):

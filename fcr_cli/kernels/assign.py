@@ -23,7 +23,7 @@ _STRIP_PIXELS = 1 << 16  # bounds the histograms that exist at once
 
 
 def assign_pixels(codes: np.ndarray, window: int, centres: np.ndarray, distance: str) -> np.ndarray:
-    """Labels from 0 for `codes` (maps, H, W), which carry a margin of half a window."""
+    """Labels from 0 for `codes` (maps, H, W), which come from `joint_bins` with a margin."""
     codes = plain(codes, np.int32)
     shape = (codes.shape[1] - window + 1, codes.shape[2] - window + 1)
     if distance == "euclidean":

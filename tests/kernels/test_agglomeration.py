@@ -56,7 +56,7 @@ def test_merged_sums_equal_those_measured_afresh(run, share):
     step, count = int(share * len(history.merges)), len(pieces.of_regions) - 1
     table = after_merges(count, history.merges[:step])
     labels = table[pieces.labels].astype(np.int32)
-    borders = region_borders(labels, labels.max())
+    borders = region_borders(labels, int(labels.max()))
     rows = merge_rule.measure(labels, labels.max(), borders, evidence)
     fresh = tree.merge(tree.Pieces(labels, borders.pairs, *rows), tree.shipped_weights(), 10**5)
     expected = {tuple(key): row for key, row in zip(fresh.scored, fresh.features)}

@@ -18,15 +18,16 @@ def scene(seed, maps, window):
     rng = np.random.default_rng(seed)
     codes = np.array([patches(rng, (37, 45), BINS) for _ in range(maps)])
     codes = np.where(rng.random(codes.shape) < 0.15, rng.integers(BINS, size=codes.shape), codes)
-    dense = reference.window_counts(codes, BINS, window)
+    codes, bins = codes + BINS * np.arange(maps)[:, None, None], BINS * maps
+    dense = reference.window_counts(codes, bins, window)
     corners = np.arange(37 * 45).reshape(37, 45)[: len(dense), : dense.shape[1]].reshape(-1)
-    return rng, codes, dense.reshape(-1, BINS), window_histograms(codes, BINS, window, corners)
+    return rng, codes, dense.reshape(-1, bins), window_histograms(codes, bins, window, corners)
 
 
 @pytest.mark.parametrize(("maps", "window"), [(1, 1), (1, 7), (3, 5)])
 def test_histograms(maps, window):
     _, _, dense, found = scene(0, maps, window)
-    unpacked = np.zeros((len(found.repeats), BINS))
+    unpacked = np.zeros((len(found.repeats), found.bin_count))
     for i, row in enumerate(unpacked):
         span = slice(*found.starts[i : i + 2])
         row[found.bins[span]] = found.counts[span]
@@ -51,7 +52,7 @@ def test_a_round_of_kmeans(distance, count):
     if distance in ("manhattan", "intersection"):
         starts += rng.uniform(0, 0.3, starts.shape)
     expected = reference.kmeans(dense, starts.T, distance, 1)
-    assert kmeans(histograms, starts, distance, 1).T == pytest.approx(expected)
+    assert pytest.approx(expected) == kmeans(histograms, starts, distance, 1).T
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "bhattacharyya", "chord"])

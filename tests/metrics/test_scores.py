@@ -76,9 +76,8 @@ def test_ignored_pixels_count_for_nothing():
     scores = evaluate(result, truth, metrics="pri,voi,gce,covering", ignore_label=255)
     assert astuple(scores) == pytest.approx(astuple(expected))
     other = np.where(truth == 255, 9, result)
-    assert (
-        len({evaluate(m, truth, metrics=METRICS, ignore_label=255) for m in (result, other)}) == 1
-    )
+    first, second = (evaluate(m, truth, metrics=METRICS, ignore_label=255) for m in (result, other))
+    assert astuple(first) == pytest.approx(astuple(second))
 
 
 def test_sizes_must_be_a_uniform_scaling():

@@ -1,0 +1,136 @@
+import resource
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from scipy.io import loadmat
+from skimage import measure
+
+import fcr_cli
+from fcr_cli.files.names import ENDINGS
+from fcr_cli.files.records import read_record
+from fcr_cli.metrics.cuts import ucm_regions
+from tests.helpers import FCR, UNPRIVILEGED, contents, fcr, load, refused, rows, same_regions, save
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def test_the_default_outputs(photo):
+    expected = fcr_cli.segment(photo)
+    lines = fcr("segment", "a.png").stdout.splitlines()
+    assert lines == [f"a.png: {expected.max()} regions", "a.labels.png", "a.overlay.png"]
+    assert load("a.labels.png").dtype == np.uint16
+    assert np.array_equal(load("a.labels.png"), expected)
+    assert 0.02 < (load("a.overlay.png") != photo).any(2).mean() < 0.3
+
+
+def test_every_output_holds_the_same_regions(photo):
+    fcr("segment", "a.png", "-o", "out", "--method", "tree", "--save", "all")
+    assert set(contents("out")) == {f"a{ending}" for ending in ENDINGS.values()}
+    assert all(read_record(path).fields["method"] == "tree" for path in Path("out").iterdir())
+    labels = load("out/a.labels.png")
+    assert np.array_equal(np.load("out/a.npy"), labels)
+    assert same_regions(fcr_cli.read_labels("out/a.seg"), labels)
+    assert same_regions(ucm_regions(loadmat("out/a.mat")["ucm2"], 0.5), labels)
+    assert (load("out/a.boundaries.png")[load("out/a.soft.png") > 128] == 255).all()
+    mean, regions = load("out/a.mean.png"), measure.regionprops(labels, photo)
+    for row, region in zip(rows("out/a.regions.csv"), regions, strict=True):
+        (top, left, bottom, right), colour = region.bbox, region.intensity_mean
+        box = (left, top, right - 1, bottom - 1)
+        expected = [region.label, region.area, *box, *region.centroid[::-1], *colour]
+        assert list(map(float, list(row.values())[:-1])) == pytest.approx(expected, abs=0.006)
+        assert np.abs(mean[labels == region.label] - colour).max() <= 0.5
+
+
+def test_deza_reports_its_clusters():
+    result = fcr(
+        "segment", "a.png", "--method", "deza", "--merge-threshold", "off", "--save", "stages"
+    )
+    assert "30 clusters left" in result.stdout and "a.stages.png" in result.stdout
+
+
+def test_no_output_shows_hidden_colours(photo):
+    save(keep := np.add(*np.indices((96, 120))) > 70, "mask.png")
+    save(np.where(keep[..., None], photo, ~photo), "other/a.png")
+    for source, out in (("a.png", "one"), ("other/a.png", "two")):
+        fcr("segment", source, "-o", out, "--mask", "mask.png", "--method", "tree", "--save", "all")
+    assert np.array_equal(load("one/a.labels.png") > 0, keep)
+    for path in Path("one").glob("*.png"):
+        assert np.array_equal(load(path), load(f"two/{path.name}"))
+    assert len({Path(out, "a.html").read_text().split("<!--")[0] for out in ("one", "two")}) == 1
+
+
+def test_more_than_65535_regions(photo):
+    save(np.tile(photo, (3, 3, 1)), "a.png")
+    fcr("segment", "a.png", "--method", "tree")
+    assert "a.labels.tif" in fcr("segment", "a.png", "--method", "tree", "--regions", 70000).stdout
+    assert len(np.unique(tifffile.imread("a.labels.tif"))) == 70000
+    assert not Path("a.labels.png").exists()
+
+
+def test_flags_override_a_config_from_windows(photo):
+    Path("c.toml").write_bytes("\ufeffk1 = 4\r\nk2 = 3\r\nmin-size = 9 # café\r\n".encode())
+    fcr("segment", "a.png", "--config", "c.toml", "--k2", 5)
+    assert np.array_equal(load("a.labels.png"), fcr_cli.segment(photo, k1=4, k2=5, min_size=9))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "status"),
+    [
+        (b"k1 = ", "not valid TOML", 1),
+        ("k1 = 4".encode("utf-16"), "not UTF-8", 1),
+        (b"k3 = 4", "unknown setting 'k3'", 2),
+        (b"k1 = -4", "k1 must be", 2),
+        (b"[fcr]\nk1 = 4", "top level", 2),
+    ],
+)
+def test_bad_configs(content, cause, status):
+    Path("c.toml").write_bytes(content)
+    line = refused("segment", "a.png", "--config", "c.toml", status=status)
+    assert "c.toml" in line and cause in line
+
+
+@pytest.mark.parametrize(
+    "flags", ["--kappa 2", "--k1 x", "--regions 3", "--save html", "--threads 0", "--nothing"]
+)
+def test_usage_errors(flags):
+    assert flags.split()[0].strip("-") in refused("segment", "a.png", *flags.split(), status=2)
+
+
+def test_bad_images():
+    Path("empty.jpg").touch()
+    Path("text.jpg").write_text("hello")
+    Path("cut.png").write_bytes(Path("a.png").read_bytes()[:9000])
+    Path("folder").mkdir()
+    for name, cause in {
+        "gone.jpg": "no such file",
+        "empty.jpg": "empty",
+        "text.jpg": "not an image",
+        "cut.png": "cut short",
+        "folder": "directory",
+    }.items():
+        assert cause in refused("segment", name, "-o", "out").split(f"{name}: ")[1]
+    assert not Path("out").exists()
+
+
+def test_nowhere_to_write():
+    Path("locked").mkdir(mode=0o555)
+    assert "cannot write" in refused("segment", "a.png", "-o", "locked", program=UNPRIVILEGED + FCR)
+    assert "is a file" in refused("segment", "a.png", "-o", "a.png/out")
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    assert "a.overlay.png" in refused("segment", "a.png", preexec_fn=fill_the_disk)
+
+
+def test_only_our_result_for_the_same_picture_is_replaced(photo):
+    fcr("segment", "a.png")
+    fcr("segment", "a.png", "--k2", 3)
+    save(photo, "a.jpg")
+    assert "another picture" in refused("segment", "a.jpg")
+    Path("a.html").write_text("my page")
+    assert "not made by fcr" in refused("segment", "a.png", "--method", "tree", "--save", "html")
+    assert "is an input" in refused("segment", "a.png", "--mask", "a.labels.png", "--force")
+    fcr("segment", "a.jpg", "--force")
