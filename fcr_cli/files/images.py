@@ -7,12 +7,12 @@ from importlib.util import find_spec
 from io import BufferedReader
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from fcr_cli.errors import FcrError, about, describe
+from fcr_cli.files import deep
 from fcr_cli.files.names import HEIC_SUFFIXES, RAW_SUFFIXES
 from fcr_cli.limits import MAX_PIXELS, check_size, memory_for, too_large
 from fcr_cli.pixels import Picture, as_picture, in_srgb, pillow_pixels
@@ -38,7 +38,7 @@ class Photo:
         if self._head[4:12] in _HEIC_MARKS or suffix in HEIC_SUFFIXES:
             _register_heic()
         file.seek(0)
-        self._page = _deep_tiff_page(file) if self._head[:4] in _TIFF_MARKS else None
+        self._page = deep.tiff_page(file) if self._head[:4] in _TIFF_MARKS else None
         if self._page is None:
             self._image = Image.open(file)
             if self._image.format in ("EPS", "WMF"):  # these would run another program
@@ -47,6 +47,7 @@ class Photo:
         else:
             self.format, self._size = "TIFF", (self._page.imagewidth, self._page.imagelength)
         check_size(*self._size)
+        self._is_deep = self._page is not None or deep.has_deep_colour(self._image, self._head)
 
     def digest(self) -> str:
         position = self._file.tell()
@@ -65,7 +66,7 @@ class Photo:
         needed = _BYTES_PER_PIXEL * self._size[0] * self._size[1]
         with memory_for(needed, "shrink the image first"):
             rgb, visible = as_picture(self.values(), mask)
-            if self._is_deep() and (profile := self._profile()):
+            if self._is_deep and (profile := self._profile()):
                 rgb = np.array(in_srgb(Image.fromarray(rgb), profile))
             return Picture(rgb, visible)
 
@@ -74,18 +75,12 @@ class Photo:
         with _decoding():
             if self._page is not None:
                 orientation = self._page.tags.valueof(ExifTags.Base.Orientation, 1)
-                return _upright(_tiff_values(self._page, as_stored), orientation)
-            if self._is_deep():
-                self._image.load()  # names any damage, and finds EXIF after the pixels
+                return deep.upright(deep.tiff_values(self._page, as_stored), orientation)
+            if self._is_deep:
                 orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
-                return _upright(_deep_png_values(self._file), orientation)
+                return deep.upright(deep.colour_values(self._image, self._file), orientation)
             ImageOps.exif_transpose(self._image, in_place=True)
             return np.array(self._image) if as_stored else pillow_pixels(self._image)
-
-    def _is_deep(self) -> bool:
-        """Whether Pillow would drop the low bytes."""
-        deep_colour_png = self.format == "PNG" and self._head[24] == 16 and self._head[25] != 0
-        return deep_colour_png or self._page is not None
 
     def _profile(self) -> bytes | None:
         return self._image.info.get("icc_profile") if self._page is None else self._page.iccprofile
@@ -144,45 +139,3 @@ def _register_heic() -> None:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-
-
-def _deep_tiff_page(file: BufferedReader) -> Any:
-    """The first page, if it is grey or RGB that Pillow would flatten or refuse."""
-    import tifffile
-
-    page = tifffile.TiffFile(file, name="").pages.first
-    file.seek(0)
-    beyond_pillow = page.bitspersample > 8 or page.sampleformat != 1
-    several_greys = page.photometric < 2 and page.samplesperpixel > 1
-    return page if page.photometric <= 2 and (beyond_pillow or several_greys) else None
-
-
-def _tiff_values(page: Any, as_stored: bool) -> np.ndarray:
-    planes = page.asarray(squeeze=False)[:, 0]  # (separate samples, H, W, interleaved samples)
-    values = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2)
-    if as_stored:
-        return values
-    has_alpha = bool(page.extrasamples) and page.extrasamples[-1] != 0
-    colours = values[..., : 3 if page.photometric == 2 else values.shape[2] - has_alpha]
-    if colours.shape[2] > 3:
-        raise FcrError(f"has {colours.shape[2]} channels; save one to three of them")
-    if page.photometric == 0:  # white is zero
-        colours = 2**page.bitspersample - 1 - colours if values.dtype.kind == "u" else -colours
-    if colours.shape[2] == 2:
-        colours = np.pad(colours, ((0, 0), (0, 0), (0, 1)), mode="minimum")
-    return np.dstack([colours, values[..., -1]]) if has_alpha else colours
-
-
-def _deep_png_values(file: BufferedReader) -> np.ndarray:
-    import imagecodecs
-
-    file.seek(0)
-    return imagecodecs.png_decode(file.read())
-
-
-def _upright(values: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(0, 1)
-    return values[
-        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
-    ]

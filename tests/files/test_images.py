@@ -1,6 +1,7 @@
 """The test data's SOURCES.md says what is right for each of its images."""
 
 import io
+import shutil
 import struct
 import zlib
 
@@ -43,14 +44,17 @@ def difference(first, second):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_all_47_files(data, here, method):
-    notes = fcr("batch", data / "images", "-o", "out", "--method", method).stderr
+    for path in data.glob("images/*/*.*"):  # some share a stem
+        shutil.copy(path, path.name + path.suffix.upper())
+    (here / "a.png").unlink()
+    notes = fcr("batch", ".", "-o", "out", "--method", method).stderr
     assert len(table := rows("out/batch.csv")) == 47
     assert notes.count("only the first frame") == 3
-    for source in (data / row["input"] for row in table):
+    for source in (here / row["input"] for row in table):
         (size,) = (size for start, size in SIZES.items() if source.name.startswith(start))
         with Image.open(source) as image:
             shown = not image.has_transparency_data or np.array(image.convert("RGBA"))[..., 3] > 0
-        labels = load(f"out/{source.parent.name}/{source.stem}.labels.png")
+        labels = load(f"out/{source.stem}.labels.png")
         assert_valid(labels.astype(np.int32), size[::-1], shown)
 
 
@@ -99,6 +103,9 @@ def test_12_bits_in_a_16_bit_file(tmp_path, photo, name, grey):
     image = photo[..., 1] if grey else photo
     DEEP_WRITERS[name](tmp_path / name, image.astype(np.uint16) * 16 + 7)
     assert (read_image(tmp_path / name) == np.atleast_3d(image)).all()
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:5000])
+    with pytest.raises(FcrError, match="cut short"):
+        read_image(tmp_path / name)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -125,6 +132,7 @@ def test_heic(tmp_path, photo, monkeypatch):
         read_image(tmp_path / "a.HEIC")
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [16_000, 60_000])
 def test_too_large_is_seen_in_the_header(tmp_path, side):
     Image.new("L", (1, 1)).save(file := io.BytesIO(), "png")
