@@ -155,10 +155,10 @@ class DezaSettings(Settings):
     clusters: int = _setting(30, whole(1, 4096), "Starting centres.")
     iterations: int = _setting(20, whole(1, 10000), "Rounds of K-means.")
     weights: tuple[float, ...] = _setting(
-        (1.0, 1.0, 0.1, 0.1, 0.1), _WEIGHTS, "Of x, y, intensity and the two Sobel responses."
+        (1.0,) * 5, _WEIGHTS, "Of x, y, intensity and the two Sobel responses."
     )
     merge_threshold: float = _setting(
-        20.0, _THRESHOLD, "Merge centres this many pixels apart, at a longest side of 320."
+        40.0, _THRESHOLD, "Merge centres this many pixels apart, at a longest side of 320."
     )
 
 

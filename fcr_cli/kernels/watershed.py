@@ -8,6 +8,7 @@ from fcr_cli.kernels.sets import END, find
 
 _LEVELS = 2048
 _LEVELS_PER_ODDS = 24  # the edge map is in log odds
+_RINGING = 4  # pixels from a drawn edge to the flat area, after resampling
 _LEAST_RAMP = 16  # summed over the channels
 
 
@@ -53,7 +54,7 @@ def watershed(
     levels, following = np.full(_LEVELS, END, np.int32), np.empty(2 * odds.size, np.int32)
     colours, sizes = plain(image, np.uint8).reshape(-1, 3), np.ones(odds.size, np.int32)
     for step in (1, odds.shape[1]):
-        _zero_ramps(colours, step, sizes)
+        _zero_ramps(colours, flat.reshape(-1), step, sizes)
     _sort_steps(
         plain(odds, np.float32),
         colours,
@@ -76,13 +77,17 @@ def _change(colours: np.ndarray, here: int, there: int) -> int:
 
 
 @kernel
-def _zero_ramps(colours: np.ndarray, step: int, sizes: np.ndarray) -> None:
+def _zero_ramps(colours: np.ndarray, flat: np.ndarray, step: int, sizes: np.ndarray) -> None:
     for i in range(len(colours) - 2 * step):
         before, here, after = np.uint64(i), np.uint64(i + step), np.uint64(i + 2 * step)
         across = _change(colours, before, after)
         first, second = _change(colours, before, here), _change(colours, here, after)
         between = 10 * min(first, second) > across and max(first, second) < across
-        sizes[here] *= not (between and across >= _LEAST_RAMP)
+        near_flat = False
+        for away in range(-_RINGING, _RINGING + 1):
+            near_flat |= flat[np.uint64(min(max(i + (1 + away) * step, 0), len(flat) - 1))]
+        fringe = near_flat and min(first, second, across) > 0
+        sizes[here] *= not (fringe or (between and across >= _LEAST_RAMP))
 
 
 @kernel

@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import fcr_cli
 from fcr_cli.methods.tree import WEIGHTS_FILE
@@ -59,6 +60,14 @@ def test_a_drawing_gives_its_shapes(size):
     labels = fcr_cli.segment(image, "tree")
     assert labels.max() == 5
     assert fcr_cli.evaluate(labels, truth).covering > 0.99
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_soft_edges_leave_no_slivers(seed):
+    rng = np.random.default_rng(seed)
+    plan = np.array(Image.fromarray(drawing(1000, 800)[1]).rotate(rng.uniform(-2, 2)))
+    colours = rng.integers(256, size=(5, 3), dtype=np.uint8)
+    assert fcr_cli.segment(resized(colours[plan], *rng.integers(250, 900, 2)), "tree").max() == 5
 
 
 def test_the_weights_are_small_and_only_numbers():
