@@ -36,6 +36,9 @@ def run_batch(
 
     Relative paths are taken from `home`, since a worker's current folder may be another.
     """
+    # Once glibc has freed a block this large, it reuses memory between images, where it would
+    # hand it back and fault it in again.
+    bytes(30 << 20)
     waiting, running = enumerate(items), dict[Future, int]()
     while True:
         for index, item in islice(waiting, width - len(running)):

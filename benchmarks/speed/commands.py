@@ -19,7 +19,7 @@ import sys, numpy, PIL.Image, skimage.segmentation
 labels = skimage.segmentation.felzenszwalb(numpy.array(PIL.Image.open(sys.argv[1])), 500, 0.5, 200)
 PIL.Image.fromarray(labels.astype("uint16")).save("peer.png")
 """
-_BATCH_REPEATS = 3
+_BATCH_REPEATS = 7
 
 
 def start_up(bench: Bench) -> Iterator[Result]:

@@ -3,6 +3,7 @@
 from io import BufferedReader
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from PIL.ImageFile import ImageFile
 
@@ -51,8 +52,6 @@ def colour_values(image: ImageFile, file: BufferedReader) -> np.ndarray:
         file.seek(image.tile[0].offset)
         values = np.frombuffer(file.read(), ">u2", 3 * image.width * image.height)
         return values.reshape(image.height, image.width, 3)
-    import imagecodecs
-
     file.seek(0)
     decode = imagecodecs.png_decode if image.format == "PNG" else imagecodecs.jpeg2k_decode
     return decode(file.read())

@@ -3,9 +3,11 @@
 import io
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
+from PIL.PngImagePlugin import putchunk
 
 from fcr_cli.errors import FcrError, about, describe
 from fcr_cli.files.images import open_photo
@@ -15,6 +17,7 @@ from fcr_cli.label_arrays import as_label_map, leaving_out
 from fcr_cli.limits import check_size
 
 MAX_PNG_LABEL = 65535
+_PNG_HEADER_SIZE = 33
 WRITTEN_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".seg")
 _LABEL_KINDS = ("labels", "npy", "seg", "ucm2")
 
@@ -136,11 +139,11 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record) -> bytes:
 
 
 def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
-    import imageio.v3 as iio
-    from PIL.PngImagePlugin import PngInfo
-
-    texts = PngInfo()
+    """Not through Pillow, whose encoder holds the GIL and so stalls a batch's other threads."""
+    encoded, text = (
+        bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1)),
+        io.BytesIO(),
+    )
     if record:
-        texts.add_text("fcr", str(record))
-    options: dict[str, Any] = {"pnginfo": texts, "compress_level": 1, "is_batch": False}
-    return iio.imwrite("<bytes>", pixels, plugin="pillow", extension=".png", **options)
+        putchunk(text, b"tEXt", f"fcr\0{record}".encode())
+    return encoded[:_PNG_HEADER_SIZE] + text.getvalue() + encoded[_PNG_HEADER_SIZE:]

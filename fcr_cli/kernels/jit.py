@@ -79,4 +79,5 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def plain(array: np.ndarray, dtype: Any) -> np.ndarray:
     """`array` in the one layout that kernels are compiled for."""
-    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED", "ENSUREARRAY"])
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.writeable and array.flags.aligned else array.copy()

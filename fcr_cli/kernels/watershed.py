@@ -4,7 +4,7 @@ import numpy as np
 
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import connected_regions
-from fcr_cli.kernels.sets import END, find
+from fcr_cli.kernels.sets import find
 
 _LEVELS = 2048
 _LEVELS_PER_ODDS = 24  # the edge map is in log odds
@@ -51,20 +51,21 @@ def watershed(
     """
     changes = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
     parents = np.arange(odds.size, dtype=np.int32)
-    levels, following = np.full(_LEVELS, END, np.int32), np.empty(2 * odds.size, np.int32)
+    levels = np.full(2 * odds.size, _LEVELS, np.uint16)  # a step that is never taken is last
     colours, sizes = plain(image, np.uint8).reshape(-1, 3), np.ones(odds.size, np.int32)
     for step in (1, odds.shape[1]):
         _zero_ramps(colours, flat.reshape(-1), step, sizes)
-    _sort_steps(
+    _measure_steps(
         plain(odds, np.float32),
         colours,
         flat.reshape(-1),
         plain(visible, bool).reshape(-1),
         changes.astype(np.int64),
         levels,
-        following,
     )
-    _flood(levels, following, odds.shape[1], min_size, sizes, parents)
+    order, ends = np.empty(len(levels), np.int32), np.zeros(_LEVELS + 1, np.int64)
+    _sort_steps(levels, ends, order)
+    _flood(order[: ends[-2]], ends[0], odds.shape[1], min_size, sizes, parents)
     return connected_regions((parents.reshape(odds.shape) + 1) * visible)
 
 
@@ -91,16 +92,15 @@ def _zero_ramps(colours: np.ndarray, flat: np.ndarray, step: int, sizes: np.ndar
 
 
 @kernel
-def _sort_steps(
+def _measure_steps(
     odds: np.ndarray,
     colours: np.ndarray,
     flat: np.ndarray,
     visible: np.ndarray,
     changes: np.ndarray,
     levels: np.ndarray,
-    following: np.ndarray,
 ) -> None:
-    """List the steps of each level. Step 2p goes right from pixel p, and 2p + 1 goes down."""
+    """Step 2p goes right from pixel p, and 2p + 1 goes down."""
     height, width = odds.shape
     for y in range(height):
         for down in range(min(2, height - y)):
@@ -112,29 +112,39 @@ def _sort_steps(
                 change = _change(colours, here, there)
                 level = int((row[x] + beside[x] + 32) * _LEVELS_PER_ODDS / 2) + changes[change]
                 level = 0 if flat[here] or flat[there] else min(max(level, 1), _LEVELS - 1)
-                step = 2 * (y * width + x) + down
-                following[step], levels[level] = levels[level], step
+                levels[2 * (y * width + x) + down] = level
+
+
+@kernel
+def _sort_steps(levels: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
+    """A counting sort."""
+    for step in range(len(levels)):
+        ends[levels[step]] += 1
+    start = 0
+    for level in range(len(ends)):
+        start, ends[level] = start + ends[level], start
+    for step in range(len(levels) - 1, -1, -1):
+        order[ends[levels[step]]] = step
+        ends[levels[step]] += 1
 
 
 @kernel
 def _flood(
-    levels: np.ndarray,
-    following: np.ndarray,
+    order: np.ndarray,
+    flat_steps: int,
     width: int,
     min_size: int,
     sizes: np.ndarray,
     parents: np.ndarray,
 ) -> None:
-    for level in range(len(levels)):
-        step = levels[level]
-        while step != END:
-            first = find(parents, step >> 1)
-            second = find(parents, (step >> 1) + (width if step & 1 else 1))
-            if sizes[first] < sizes[second]:
-                first, second = second, first
-            if first != second and (level == 0 or sizes[second] < min_size):
-                parents[second] = first
-                sizes[first] += sizes[second]
-            step = following[step]
+    for i in range(len(order)):
+        step = order[i]
+        first = find(parents, step >> 1)
+        second = find(parents, (step >> 1) + (width if step & 1 else 1))
+        if sizes[first] < sizes[second]:
+            first, second = second, first
+        if first != second and (i < flat_steps or sizes[second] < min_size):
+            parents[second] = first
+            sizes[first] += sizes[second]
     for pixel in range(len(parents)):
         parents[pixel] = find(parents, pixel)

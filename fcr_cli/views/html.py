@@ -2,13 +2,12 @@
 
 import base64
 import html
-import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
-from PIL import Image
 
 from fcr_cli.files.names import printable
 
@@ -19,9 +18,10 @@ def text(value: object) -> str:
 
 
 def data_url(pixels: np.ndarray, image_format: str = "jpeg") -> str:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, image_format, quality=88, subsampling=0)
-    return f"data:image/{image_format};base64,{base64.b64encode(file.getvalue()).decode()}"
+    content = iio.imwrite(
+        "<bytes>", pixels, extension=f".{image_format}", quality=88, subsampling=0
+    )
+    return f"data:image/{image_format};base64,{base64.b64encode(content).decode()}"
 
 
 def filled_template(name: str, parts: Mapping[str, object]) -> bytes:
