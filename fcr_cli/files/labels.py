@@ -140,10 +140,8 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record) -> bytes:
 
 def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
     """Not through Pillow, whose encoder holds the GIL and so stalls a batch's other threads."""
-    encoded, text = (
-        bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1)),
-        io.BytesIO(),
-    )
+    quick = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+    encoded, text = imagecodecs.png_encode(np.ascontiguousarray(pixels), **quick), io.BytesIO()
     if record:
         putchunk(text, b"tEXt", f"fcr\0{record}".encode())
-    return encoded[:_PNG_HEADER_SIZE] + text.getvalue() + encoded[_PNG_HEADER_SIZE:]
+    return b"".join([encoded[:_PNG_HEADER_SIZE], text.getvalue(), encoded[_PNG_HEADER_SIZE:]])
