@@ -41,7 +41,7 @@ def main() -> None:
             print(f"\n{target}", flush=True)
             module, function, *rest = TARGETS[target]
             run = getattr(import_module(f"benchmarks.{module}"), function)
-            run(Bench(arguments.bsds, out, arguments.limit), *rest)
+            run(Bench(arguments.bsds.expanduser(), out, arguments.limit), *rest)
     except FcrError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
