@@ -15,7 +15,7 @@ TARGETS = {
     **{f"figure{number}": ("figures", f"figure{number}") for number in range(2, 7)},
     "example": ("figures", "example"),
     "peers": ("comparison", "peers"),
-    "tune-deza": ("comparison", "tune_deza"),
+    "tune-deza": ("tuning", "tune_deza"),
     "bench": ("speed.report", "bench"),
     "train": ("training.recipe", "train"),
     "ablation": ("training.recipe", "ablation"),

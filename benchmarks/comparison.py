@@ -1,33 +1,17 @@
 """Our methods beside the peers on the test images, with each peer tuned on the train images."""
 
-import json
-from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
 from benchmarks.figures import save_figure
-from benchmarks.runner import SCORES, Bench, Run, configured, means
+from benchmarks.runner import SCORES, Bench, means
 from benchmarks.speed.timing import YARDSTICK, median_seconds, timing_images
 from benchmarks.tables import CONFIGS, save_per_image, save_table
+from benchmarks.tuning import tuned
 from fcr_cli.files.config import read_toml
 from fcr_cli.metrics.names import TITLES
-
-
-def tuned(bench: Bench, entry: dict[str, Any], goal: Sequence[str] = ("pri", "covering")) -> Run:
-    if "grid" not in entry:
-        return configured(entry)
-    points = (dict(zip(entry["grid"], values)) for values in product(*entry["grid"].values()))
-    runs = [configured(entry, **point) for point in points]
-    tallies = bench.tallies(runs, bench.names("train", entry["images"]))
-    return max(runs, key=lambda run: sum(means(tallies[run], goal)))
-
-
-def tune_deza(bench: Bench) -> None:
-    """The search that Deza's default weights and threshold come from."""
-    print(json.loads(tuned(bench, read_toml(CONFIGS / "studies" / "deza.toml"), ["pri"]).keywords))
 
 
 def peers(bench: Bench) -> None:

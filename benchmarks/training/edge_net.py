@@ -98,7 +98,7 @@ def train_edge_net(examples: list[Example], steps: int, seed: int) -> dict[str, 
     matrices = [layer.weight for layer in net.layers.values() if layer.side == 3]
     others = [p for p in net.parameters() if not any(p is matrix for matrix in matrices)]
     optimisers = [
-        torch.optim.Muon(matrices, lr=0.012, weight_decay=0.04),
+        torch.optim.Muon(matrices, lr=0.012, weight_decay=0.15),
         torch.optim.AdamW(others, lr=0.004, weight_decay=0.01),
     ]
     schedules = [

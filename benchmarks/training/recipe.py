@@ -16,6 +16,7 @@ from benchmarks.tables import save_table
 from benchmarks.training import copies
 from benchmarks.training.edge_net import train_edge_net
 from benchmarks.training.merge_net import Case, make_case, train_rule
+from benchmarks.tuning import merit
 from fcr_cli.errors import FcrError
 from fcr_cli.files.writing import write_whole
 from fcr_cli.kernels.merge_rule import FEATURES
@@ -25,15 +26,15 @@ from fcr_cli.metrics.tally import Scorer
 from fcr_cli.settings import TREE_SCALE
 
 SEED = 0
-STEPS_PER_IMAGE, HALF_STEPS_PER_IMAGE = 50, 40
-CUTS = (0.45, 0.5, 0.55, 0.6)
+STEPS_PER_IMAGE, HALF_STEPS_PER_IMAGE = 65, 50
+CUTS = (0.45, 0.5, 0.55, 0.6, 0.65)
 ABLATION_SEEDS = (0, 1, 2)
 
 Arrays = dict[str, np.ndarray]
 
 
 def train(bench: Bench) -> None:
-    print("Training three networks and the merge rule; this takes about 20 minutes.", flush=True)
+    print("Training three networks and the merge rule; this takes about 15 minutes.", flush=True)
     with worker_pool(2) as pool:
         network = pool.apply_async(_network, (bench, bench.names("train"), STEPS_PER_IMAGE))
         rule = pool.apply_async(_rule, (bench,))
@@ -110,7 +111,7 @@ def _ablated(bench: Bench, without: Collection[str]) -> list[float]:
 
 
 def _best(tallies: np.ndarray) -> int:
-    return int(np.argmax([sum(means(each, ("pri", "covering"))) for each in tallies]))
+    return int(np.argmax([merit(each) for each in tallies]))
 
 
 def _half_file(bench: Bench, half: int) -> Path:
