@@ -19,7 +19,7 @@ def distances(counts, centres, name):
     """(histograms, centres), from rows of counts."""
     p, q = counts[:, None] / counts[0].sum(), centres[None] / counts[0].sum()
     if name in ("kullback", "jensen"):
-        p, q = np.where(p > 0, p, 0.01), np.where(q > 0, q, 0.01)
+        p, q = (np.where(each > 0, each, 0.49 / counts[0].sum()) for each in (p, q))
     return {
         "euclidean": lambda: np.square(p - q).sum(2),
         "bhattacharyya": lambda: 1 - np.sqrt(p * q).sum(2),

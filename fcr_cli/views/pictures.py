@@ -83,12 +83,13 @@ def _stage_tile(stage: Stage, shape: tuple[int, int]) -> np.ndarray:
 
 def sheet(tiles: list[tuple[str, np.ndarray]], columns: int = _COLUMNS) -> np.ndarray:
     """RGB tiles in a grid, each under its title."""
-    height = max(len(tile) for _, tile in tiles) + _CAPTION + _GAP
+    rows = [tiles[first : first + columns] for first in range(0, len(tiles), columns)]
+    tops = np.cumsum([0, *(max(len(tile) for _, tile in row) + _CAPTION + _GAP for row in rows)])
     width = max(160, *(tile.shape[1] for _, tile in tiles)) + _GAP
-    size = (min(columns, len(tiles)) * width + _GAP, -(-len(tiles) // columns) * height)
+    size = (len(rows[0]) * width + _GAP, int(tops[-1]))
     page, font = Image.new("RGB", size, "white"), ImageFont.load_default(14)
     for i, (title, tile) in enumerate(tiles):
-        left, top = i % columns * width + _GAP, i // columns * height
+        left, top = i % columns * width + _GAP, int(tops[i // columns])
         ImageDraw.Draw(page).text((left, top + 4), title, "black", font)
         page.paste(Image.fromarray(tile), (left, top + _CAPTION))
     return np.asarray(page)
