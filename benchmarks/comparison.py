@@ -43,7 +43,7 @@ def _plot(rows: list[dict[str, Any]]) -> Figure:
                 row["time_ratio"], row[metric], 200 if is_ours else 60, marker=marker, label=label
             )
         axes.set(xscale="log", xlabel="Time, as a multiple of felzenszwalb's", ylabel=metric)
-        axes.set_xticks([0.2, 0.5, 1, 2, 5, 10])
+        axes.set_xticks([0.1, 0.3, 1, 3, 10, 30])
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False, labelspacing=1)

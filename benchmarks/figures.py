@@ -84,7 +84,7 @@ def example(bench: Bench) -> None:
     for method in ("fcr", "tree"):
         labels = fcr_cli.segment(image, method)
         tiles.append(
-            (f"--method {method}: {labels.max()} regions", pictures.overlay(labels, image))
+            (f"--method {method}: {labels.max()} regions", _outlined(labels, image))
         )
     Image.fromarray(pictures.sheet(tiles)).save(file, "jpeg", quality=85, subsampling=0)
     bench.save("example.jpg", file.getvalue())
