@@ -83,9 +83,7 @@ def example(bench: Bench) -> None:
     tiles = [("Photo (NASA, public domain)", image)]
     for method in ("fcr", "tree"):
         labels = fcr_cli.segment(image, method)
-        tiles.append(
-            (f"--method {method}: {labels.max()} regions", _outlined(labels, image))
-        )
+        tiles.append((f"--method {method}: {labels.max()} regions", _outlined(labels, image)))
     Image.fromarray(pictures.sheet(tiles)).save(file, "jpeg", quality=85, subsampling=0)
     bench.save("example.jpg", file.getvalue())
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -36,9 +36,6 @@ def run_batch(
 
     Relative paths are taken from `home`, since a worker's current folder may be another.
     """
-    # Once glibc has freed a block this large, it reuses memory between images, where it would
-    # hand it back and fault it in again.
-    bytes(30 << 20)
     waiting, running = enumerate(items), dict[Future, int]()
     while True:
         for index, item in islice(waiting, width - len(running)):
@@ -49,7 +46,9 @@ def run_batch(
             index = running.pop(future)
             if future.cancelled():
                 raise FcrError("the scheduler was lost; start it again and rerun to go on")
-            error = future.exception()  # only if the file kills every worker that tries it
+            error = future.exception()  # on a cluster, if the file kills every worker that tries it
+            if isinstance(error, BrokenExecutor):
+                raise error
             yield index, _failure(items[index], error, home) if error else future.result()
 
 

@@ -4,14 +4,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from fcr_cli.errors import FcrError
 
 MAX_PIXELS = 250_000_000
 _ALWAYS_FITS = 200e6  # bytes; not worth asking the system about
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_turns = threading.Condition()
-_claims: list[float] = []
+
+
+class Claims(NamedTuple):
+    """The memory that running jobs have asked for. A batch's processes share one of these."""
+
+    turns: Any  # a condition
+    total: Any  # `value` is in bytes
+
+
+claims = Claims(threading.Condition(), SimpleNamespace(value=0))
 
 
 def check_size(width: int, height: int) -> None:
@@ -34,18 +44,19 @@ def check_memory(needed: float, remedy: str) -> None:
 
 @contextmanager
 def memory_for(needed: float, remedy: str) -> Iterator[None]:
-    """Like `check_memory`, but threads whose jobs do not fit side by side take turns."""
-    with _turns:
+    """Like `check_memory`, but jobs that do not fit side by side take turns."""
+    turns, total = claims
+    with turns:
         if needed > _ALWAYS_FITS:
-            _turns.wait_for(lambda: not _claims or needed + sum(_claims) <= available_memory())
+            turns.wait_for(lambda: not total.value or needed + total.value <= available_memory())
         check_memory(needed, remedy)
-        _claims.append(needed)
+        total.value += int(needed)
     try:
         yield
     finally:
-        with _turns:
-            _claims.remove(needed)
-            _turns.notify_all()
+        with turns:
+            total.value -= int(needed)
+            turns.notify_all()
 
 
 def available_memory() -> int:

@@ -68,7 +68,7 @@ def test_make_train_gives_weights_that_the_kernels_take(data, tmp_path, photo):
     weights = tree.for_kernels(np.load(make(data, tmp_path, "train") / tree.WEIGHTS_FILE.name))
     shipped = tree.shipped_weights()
     assert {n: w.shape for n, w in weights.items()} == {n: w.shape for n, w in shipped.items()}
-    odds = [edges.predict(photo, each)[0].reshape(-1) for each in (weights, shipped)]
+    odds = [edges.predict(photo, each).reshape(-1) for each in (weights, shipped)]
     assert np.corrcoef(odds)[0, 1] > 0.2
 
 
@@ -82,7 +82,6 @@ def test_the_kernels_compute_what_the_trained_network_does(photo):
     net(inputs)  # moves the normalisations off their start
     for name, layer in net.eval().layers.items():
         weights[f"{name}_taps"], weights[f"{name}_bias"] = layer.folded()
-    odds, embedding = edges.predict(photo, tree.for_kernels(weights))
-    logits, vectors = (each[0].detach().numpy() for each in net(inputs))
+    odds = edges.predict(photo, tree.for_kernels(weights))
+    logits = net(inputs)[0][0].detach().numpy()
     assert odds == pytest.approx(logits[:96, :120], abs=1e-4)
-    assert embedding == pytest.approx(vectors.transpose(1, 2, 0), abs=1e-4)

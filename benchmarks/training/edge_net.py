@@ -1,4 +1,7 @@
-"""Train the small network that gives the tree its edge map and pixel embedding."""
+"""Train the small network that gives the tree its edge map.
+
+Its inner layers also learn which pixels share a region, through an embedding that is not shipped.
+"""
 
 import numpy as np
 import torch
@@ -6,9 +9,9 @@ from torch import nn
 from torch.nn import functional
 
 from benchmarks.training.copies import CROP, Example, random_crop
-from fcr_cli.methods.edges import EMBEDDING, LAYERS, network_input
+from fcr_cli.methods.edges import LAYERS, network_input
 
-BATCH = 8
+BATCH, EMBEDDING = 8, 16
 PAIRS = 768  # pixel pairs per crop that teach the embedding
 
 
@@ -46,7 +49,9 @@ class EdgeNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.ModuleDict({name: Layer(*shape) for name, shape in LAYERS.items()})
+        shapes = list(LAYERS.items())
+        shapes.insert(list(LAYERS).index("up4") + 1, ("embedding", (32, EMBEDDING, 1)))
+        self.layers = nn.ModuleDict({name: Layer(*shape) for name, shape in shapes})
         self.layers["edge"].bias.data.fill_(-2.0)
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -117,6 +122,6 @@ def train_edge_net(examples: list[Example], steps: int, seed: int) -> dict[str, 
             optimiser.step()
             schedule.step()
     weights = {}
-    for name, layer in net.layers.items():
-        weights[f"{name}_taps"], weights[f"{name}_bias"] = layer.folded()
+    for name in LAYERS:
+        weights[f"{name}_taps"], weights[f"{name}_bias"] = net.layers[name].folded()
     return {name: values.astype(np.float16) for name, values in weights.items()}

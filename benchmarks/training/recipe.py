@@ -48,7 +48,7 @@ def ablation(bench: Bench) -> None:
     """Cross-validated scores of rules that are trained without some of their inputs."""
     if not _half_file(bench, 1).exists():
         raise FcrError("the ablation needs the networks that `make train` leaves; run that first")
-    dropped = [(), *((group,) for group in FEATURES), ("edges", "embedding")]
+    dropped = [(), *((group,) for group in FEATURES)]
     with worker_pool() as pool:
         scores = pool.starmap(_ablated, [(bench, groups) for groups in dropped], chunksize=1)
     rows = [[" and ".join(groups) or "nothing", *each] for groups, each in zip(dropped, scores)]

@@ -1,4 +1,3 @@
-import os
 import signal
 from collections import Counter
 from pathlib import Path
@@ -8,6 +7,7 @@ import click
 
 from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import PATH, cores_option, make_request, segmenting_options
+from fcr_cli.errors import FcrError
 from fcr_cli.files.names import BATCH_TABLE
 
 _SAVED = ("labels",)
@@ -32,14 +32,14 @@ def command(
       fcr batch photos more/a.jpg -o out --method tree --save overlay
     """
     request = make_request(_SAVED, flags, in_batch=True)
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import BrokenExecutor
 
     from tqdm import tqdm
 
-    from fcr_cli import batch, cluster
+    from fcr_cli import batch, cluster, workers
     from fcr_cli.files.images import read_mask
     from fcr_cli.files.inputs import plan_batch
-    from fcr_cli.files.writing import abandon_drafts, check_writable, sweep_drafts
+    from fcr_cli.files.writing import check_writable, sweep_drafts
 
     if request.mask:
         read_mask(request.mask)  # one message, not one for each image
@@ -49,7 +49,8 @@ def command(
     if scheduler:
         executor, width = cluster.connect(scheduler, next(filter(Path.exists, inputs), Path()))
     else:
-        executor, width = ThreadPoolExecutor(jobs), 2 * jobs
+        executor = workers.start_workers(min(jobs, len(items)), request.settings.method)
+        width = 2 * jobs
     rows = [batch.Row(item.source, batch.NOT_RUN) for item in items]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -60,17 +61,17 @@ def command(
             for index, row in progress:
                 rows[index] = row
     except KeyboardInterrupt:
-        try:
-            batch.write_table(table, rows)
-        finally:
-            abandon_drafts()
-            say("fcr: interrupted; run the same command again to go on")
-            os._exit(130)  # a thread inside a kernel cannot be stopped, and is not waited for
-    sweep_drafts(map(Path, {item.folder for item in items} | {str(output)}))
-    for row in rows:
-        if row.error or row.note:
-            say(f"{'failed: ' * bool(row.error)}{row.input}: {row.error or row.note}")
-    batch.write_table(table, rows)
+        say("fcr: interrupted; run the same command again to go on")
+        return 130
+    except BrokenExecutor:
+        raise FcrError("a worker was killed; if memory ran out, go on with fewer --jobs") from None
+    finally:
+        workers.stop_workers()
+        sweep_drafts(map(Path, {item.folder for item in items} | {str(output)}))
+        for row in rows:
+            if row.error or row.note:
+                say(f"{'failed: ' * bool(row.error)}{row.input}: {row.error or row.note}")
+        batch.write_table(table, rows)
     counts = Counter(row.status for row in rows)
     hint = " Label maps look black in a viewer; add --save overlay to see the regions."
     click.echo(

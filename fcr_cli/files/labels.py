@@ -139,7 +139,7 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record) -> bytes:
 
 
 def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
-    """Not through Pillow, whose encoder holds the GIL and so stalls a batch's other threads."""
+    """Not through Pillow, which takes several times as long to try every filter."""
     quick = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
     encoded, text = imagecodecs.png_encode(np.ascontiguousarray(pixels), **quick), io.BytesIO()
     if record:

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +9,6 @@ from pathlib import Path
 from fcr_cli.errors import FcrError, about
 
 _DRAFTS = ".fcr-{}.part"
-_open_drafts: set[Path] = set()
-_creating = threading.Lock()
 
 
 def write_whole(contents: Mapping[Path, bytes]) -> None:
@@ -30,22 +27,12 @@ def write_whole(contents: Mapping[Path, bytes]) -> None:
                     draft.replace(path)
     finally:
         _remove(drafts.values())
-        _open_drafts.difference_update(drafts.values())
 
 
 def _write_draft(draft: Path, content: bytes) -> None:
-    with _creating:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        _open_drafts.add(draft)
-        file = draft.open("xb")
-    with file:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as file:
         file.write(content)
-
-
-def abandon_drafts() -> None:
-    """Before the process ends abruptly. No thread can begin another file after this."""
-    _creating.acquire()
-    _remove(list(_open_drafts))
 
 
 def sweep_drafts(folders: Iterable[Path]) -> None:

@@ -13,9 +13,9 @@ from fcr_cli.kernels.simd import LANES, bits, larger, load, root, splat, store, 
 
 f32 = np.float32
 
-# A region's row: single sums, then the embedding, then histograms of 16 bins each.
-AREA, LIGHT, GREEN_RED, BLUE_YELLOW, SQUARES, EDGE, FLAT, RIM, SPREAD = range(9)
-EMBEDDING, LIGHTS, CHROMAS, TEXTURES, CLASSES = 16, 32, 48, 80, 96
+# A region's row: single sums, then histograms of 16 bins each.
+AREA, LIGHT, GREEN_RED, BLUE_YELLOW, SQUARES, EDGE, FLAT, RIM = range(8)
+LIGHTS, CHROMAS, TEXTURES, CLASSES = 16, 32, 64, 80
 # A border's row.
 LENGTH, CHANCE, ODDS, WEAK, STRONG, STEP, DISAGREED = range(7)
 
@@ -23,7 +23,6 @@ LENGTH, CHANCE, ODDS, WEAK, STRONG, STEP, DISAGREED = range(7)
 # the two regions by area.
 FEATURES = {
     "edges": ("chance", "odds", "weak share", "strong share", "inside small", "inside large"),
-    "embedding": ("distance", "spread small", "spread large"),
     "clusterings": ("histogram distance", "disagreement on the border"),
     "colour": (
         *("lightness histograms", "chroma histograms", "lightness", "chroma", "step on the border"),
@@ -40,7 +39,6 @@ class Evidence(NamedTuple):
     """Maps of one image."""
 
     odds: np.ndarray  # (H, W) log odds of a boundary
-    embedding: np.ndarray  # (H / 4, W / 4, 16)
     lab: np.ndarray  # (3, H, W)
     flat: np.ndarray  # (H, W)
     classes: np.ndarray  # (maps, H, W), each below 16
@@ -58,11 +56,11 @@ def measure(
     pieces: np.ndarray, count: int, borders: Borders, evidence: Evidence
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the pieces and of their borders."""
-    kinds = (f32, f32, f32, bool, np.uint8)
+    kinds = (f32, f32, bool, np.uint8)
     evidence = Evidence(*(plain(each, kind) for each, kind in zip(evidence, kinds)))
     of_regions = np.zeros((count + 1, CLASSES + LANES * len(evidence.classes)), f32)
     of_borders = np.zeros((len(borders.pairs), LANES), f32)
-    _measure_regions(pieces, evidence, np.zeros((count + 1, CLASSES)), of_regions)
+    _measure_regions(pieces, evidence, np.zeros((count + 1, LIGHTS)), of_regions)
     _measure_borders(borders, evidence, of_regions, of_borders)
     return of_regions, of_borders
 
@@ -82,17 +80,13 @@ def _bin(value: float, low: float, high: float) -> int:
 def _measure_regions(
     pieces: np.ndarray, evidence: Evidence, exact: np.ndarray, sums: np.ndarray
 ) -> None:
-    odds, embedding, lab, flat, classes = evidence
+    odds, lab, flat, classes = evidence
     height, width = pieces.shape
-    pitch = sums.shape[1]
     for y in range(height):
         above, below = lab[0, max(y - 1, 0)], lab[0, min(y + 1, height - 1)]
         for x in range(width):
             piece = np.uint32(pieces[y, x])
             light, a, b = lab[0, y, x], lab[1, y, x], lab[2, y, x]
-            vector = load(embedding, (y // 4 * embedding.shape[1] + x // 4) * LANES)
-            at = piece * pitch + EMBEDDING
-            store(sums, at, load(sums, at) + vector)
             exact[piece, AREA] += 1
             exact[piece, LIGHT] += light
             exact[piece, GREEN_RED] += a
@@ -101,7 +95,6 @@ def _measure_regions(
             exact[piece, EDGE] += chance(odds[y, x])
             exact[piece, FLAT] += flat[y, x]
             exact[piece, RIM] += (x == 0) + (y == 0) + (x == width - 1) + (y == height - 1)
-            exact[piece, SPREAD] += total(vector * vector)
             sums[piece, LIGHTS + _bin(light, 20, 100)] += 1
             sums[piece, CHROMAS + _bin(a, -26, 38)] += 1
             sums[piece, CHROMAS + LANES + _bin(b, -34, 46)] += 1
@@ -116,7 +109,7 @@ def _measure_regions(
             for m in range(len(classes)):
                 sums[piece, CLASSES + m * LANES + classes[m, y, x]] += 1
     for piece in range(len(sums)):
-        for n in range(EMBEDDING):
+        for n in range(LIGHTS):
             sums[piece, n] = exact[piece, n]
 
 
@@ -124,7 +117,7 @@ def _measure_regions(
 def _measure_borders(
     borders: Borders, evidence: Evidence, of_regions: np.ndarray, sums: np.ndarray
 ) -> None:
-    odds, _, lab, _, classes = evidence
+    odds, lab, _, classes = evidence
     width = np.uint32(odds.shape[1])
     for i in range(len(borders.steps)):
         here, there = np.uint32(borders.steps[i, 0]), np.uint32(borders.steps[i, 1])
@@ -150,14 +143,11 @@ def _measure_borders(
 def summarise(sums: np.ndarray, means: np.ndarray, region: int) -> None:
     """Turn a region's sums into means, and its histograms into square roots of shares."""
     first, scale = region * sums.shape[1], f32(1) / sums[region, AREA]
-    for at in range(first, first + LIGHTS, LANES):
-        store(means, at, load(sums, at) * scale)
+    store(means, first, load(sums, first) * scale)
     for at in range(first + LIGHTS, first + sums.shape[1], LANES):
         store(means, at, root(load(sums, at) * scale))
     light, a, b = means[region, LIGHT], means[region, GREEN_RED], means[region, BLUE_YELLOW]
     means[region, SQUARES] = max(means[region, SQUARES] - light * light - a * a - b * b, f32(0))
-    vector = load(means, first + EMBEDDING)
-    means[region, SPREAD] = max(means[region, SPREAD] - total(vector * vector), f32(0))
 
 
 @helper
@@ -180,7 +170,6 @@ def describe_pair(
         a, b = b, a
     small, large, pitch = means[a], means[b], means.shape[1]
     first, second, length, whole = a * pitch, b * pitch, border[LENGTH], sums[0, AREA]
-    apart = load(means, first + EMBEDDING) - load(means, second + EMBEDDING)
     da, db = small[GREEN_RED] - large[GREEN_RED], small[BLUE_YELLOW] - large[BLUE_YELLOW]
     # Each offset sets where a value stops mattering on the log scale.
     out[0] = border[CHANCE] / length + 0.01
@@ -188,22 +177,20 @@ def describe_pair(
     out[2] = border[WEAK] / length + 0.3
     out[3] = border[STRONG] / length + 0.3
     out[4], out[5] = small[EDGE] + 0.01, large[EDGE] + 0.01
-    out[6] = total(apart * apart) + 0.2
-    out[7], out[8] = small[SPREAD] + 0.2, large[SPREAD] + 0.2
-    out[9] = _histogram_distance(means, first, second, CLASSES, pitch) + 0.5
-    out[10] = border[DISAGREED] / length + 1
-    out[11] = _histogram_distance(means, first, second, LIGHTS, CHROMAS) + 0.5
-    out[12] = _histogram_distance(means, first, second, CHROMAS, TEXTURES) + 0.3
-    out[13] = abs(small[LIGHT] - large[LIGHT]) + 2
-    out[14] = da * da + db * db + 2
-    out[15] = border[STEP] / length + 0.5
-    out[16], out[17] = small[SQUARES] + 1, large[SQUARES] + 1
-    out[18], out[19] = small[FLAT] + 0.3, large[FLAT] + 0.3
-    out[20] = _histogram_distance(means, first, second, TEXTURES, CLASSES) + 0.2
-    out[21], out[22] = sums[a, AREA] / whole + 1e-4, sums[b, AREA] / whole + 1e-4
-    out[23] = length / np.sqrt(whole) + 0.003
-    out[24], out[25] = length / sums[a, RIM] + 0.05, length / sums[b, RIM] + 0.02
-    out[26] = length / np.sqrt(sums[a, AREA]) + 0.1
+    out[6] = _histogram_distance(means, first, second, CLASSES, pitch) + 0.5
+    out[7] = border[DISAGREED] / length + 1
+    out[8] = _histogram_distance(means, first, second, LIGHTS, CHROMAS) + 0.5
+    out[9] = _histogram_distance(means, first, second, CHROMAS, TEXTURES) + 0.3
+    out[10] = abs(small[LIGHT] - large[LIGHT]) + 2
+    out[11] = da * da + db * db + 2
+    out[12] = border[STEP] / length + 0.5
+    out[13], out[14] = small[SQUARES] + 1, large[SQUARES] + 1
+    out[15], out[16] = small[FLAT] + 0.3, large[FLAT] + 0.3
+    out[17] = _histogram_distance(means, first, second, TEXTURES, CLASSES) + 0.2
+    out[18], out[19] = sums[a, AREA] / whole + 1e-4, sums[b, AREA] / whole + 1e-4
+    out[20] = length / np.sqrt(whole) + 0.003
+    out[21], out[22] = length / sums[a, RIM] + 0.05, length / sums[b, RIM] + 0.02
+    out[23] = length / np.sqrt(sums[a, AREA]) + 0.1
     for at in range(0, FEATURE_COUNT, LANES):  # a float's bits are close to its logarithm
         store(out, at, to_floats(bits(load(out, at))) * 2.0**-23 - 127)
 

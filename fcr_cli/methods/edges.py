@@ -1,4 +1,4 @@
-"""A small U-shaped network: where people would draw a boundary, and which pixels go together."""
+"""A small U-shaped network that says where people would draw a boundary."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,6 @@ import numpy as np
 from fcr_cli.kernels.convolution import add_doubled, convolved, opponent_blocks, pooled
 from fcr_cli.kernels.simd import LANES
 
-EMBEDDING = 16
 # Inputs, outputs and side. The number in a name is the layer's step in pixels.
 LAYERS = {
     "down2a": (12, 16, 3),
@@ -20,7 +19,6 @@ LAYERS = {
     "down16b": (32, 32, 3),
     "up8": (32, 32, 3),
     "up4": (32, 32, 3),
-    "embedding": (32, EMBEDDING, 1),
     "narrow": (32, 16, 1),
     "up2": (16, 16, 3),
     "edge": (16, 4, 1),
@@ -33,8 +31,8 @@ def network_input(image: np.ndarray) -> np.ndarray:
     return opponent_blocks(image, height, width)
 
 
-def predict(image: np.ndarray, weights: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The log odds of a boundary at each pixel, and an embedding for each 4x4 block."""
+def predict(image: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The log odds of a boundary at each pixel."""
 
     def layer(name: str, source: np.ndarray) -> np.ndarray:
         taps, bias = weights[f"{name}_taps"], weights[f"{name}_bias"]
@@ -49,10 +47,9 @@ def predict(image: np.ndarray, weights: Mapping[str, np.ndarray]) -> tuple[np.nd
         x = skips[step] = layer(f"down{step}b", layer(f"down{step}a", x))
     for step in (8, 4):
         x = layer(f"up{step}", add_doubled(skips.pop(step), x))
-    embedding = layer("embedding", x)[1:-1, 1:-1]
     x = layer("up2", add_doubled(skips.pop(2), layer("narrow", x)))
     blocks = layer("edge", x)[1:-1, 1:-1]
     odds = np.empty((2 * len(blocks), 2 * blocks.shape[1]), np.float32)
     for corner in range(4):
         odds[corner // 2 :: 2, corner % 2 :: 2] = blocks[..., corner]
-    return odds[: image.shape[0], : image.shape[1]], embedding
+    return odds[: image.shape[0], : image.shape[1]]

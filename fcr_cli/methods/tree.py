@@ -56,9 +56,9 @@ def gather_evidence(
 ) -> Evidence:
     clustering = FcrSettings(seed=seed, window=CLUSTERING_WINDOW)
     maps, _ = fcr.cluster_spaces(image, visible, clustering, threads, CLUSTERING_ROUNDS)
-    odds, embedding = edges.predict(image, weights)
+    odds = edges.predict(image, weights)
     lab = convert(rgb_planes(image), "lab")
-    return Evidence(odds, embedding, lab, flat_pixels(image), np.array(maps, np.uint8))
+    return Evidence(odds, lab, flat_pixels(image), np.array(maps, np.uint8))
 
 
 def split(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence) -> Pieces:

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import fcr_cli
@@ -129,13 +130,28 @@ def test_a_stopped_run_goes_on_to_the_same_files(many, stop):
     assert outputs("out") == many
 
 
-def test_a_full_disk(many):
-    room = int(np.median(list(map(len, many.values()))))
-    full = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))  # noqa: E731
-    fcr("batch", "in", "-o", "out", status=1, preexec_fn=full)
-    assert outputs("out") and outputs("out").items() < many.items()
+def test_a_killed_worker_is_named(many):
+    run = start("batch", "in", "-o", "out", "--jobs", 2)
+    wait_until(begun)
+    psutil.Process(run.pid).children()[0].kill()
+    assert "a worker was killed" in run.communicate(timeout=60)[1]
+    assert run.returncode == 1 and statuses()["not run"] and not statuses()["failed"]
     fcr("batch", "in", "-o", "out")
     assert outputs("out") == many
+
+
+def test_a_full_disk(photos):
+    command = ["batch", "in", "--save", "overlay", "-o"]
+    fcr(*command, "whole")
+    room = max(map(len, outputs("whole").values())) - 1
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    fcr(*command, "out", status=1, preexec_fn=fill_the_disk)
+    assert outputs("out") and outputs("out").items() < outputs("whole").items()
+    fcr(*command, "out")
+    assert outputs("out") == outputs("whole")
 
 
 def test_a_cluster_that_loses_a_worker(many):

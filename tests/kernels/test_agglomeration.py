@@ -44,8 +44,6 @@ def test_pieces_hold_the_sums_of_their_pixels(run):
     assert row[[merge_rule.AREA, merge_rule.RIM]].tolist() == [region.sum(), rim]
     lab = row[merge_rule.LIGHT : merge_rule.SQUARES]
     assert lab == pytest.approx(evidence.lab[:, region].sum(1), rel=1e-5)
-    vectors = evidence.embedding.repeat(4, 0).repeat(4, 1)[:96, :120][region]
-    assert row[merge_rule.EMBEDDING : merge_rule.LIGHTS] == pytest.approx(vectors.sum(0), abs=1e-2)
     classes = [np.bincount(each[region], minlength=16) for each in evidence.classes]
     assert np.array_equal(row[merge_rule.CLASSES :], np.concatenate(classes))
 
