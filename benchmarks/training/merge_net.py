@@ -15,8 +15,8 @@ from fcr_cli.methods import tree
 from fcr_cli.methods.tree import Pieces, Weights
 
 ROUNDS = 4
-PAIRS_PER_RUN = 700
-STEPS, BATCH = 1500, 1024
+PAIRS_PER_RUN = 1400
+STEPS, BATCH = 2500, 1024
 
 
 class Case(NamedTuple):
