@@ -34,7 +34,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def train(bench: Bench) -> None:
-    print("Training three networks and the merge rule; this takes about 15 minutes.", flush=True)
+    print("Training three networks and the merge rule; this takes 15 to 25 minutes.", flush=True)
     with worker_pool(2) as pool:
         network = pool.apply_async(_network, (bench, bench.names("train"), STEPS_PER_IMAGE))
         rule = pool.apply_async(_rule, (bench,))
