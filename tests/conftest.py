@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,11 @@ from PIL import Image
 from skimage import data as samples
 
 from tests import helpers
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands we start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
