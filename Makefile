@@ -2,27 +2,32 @@
 PYTHON ?= python3
 VENV ?= .venv
 BSDS ?= $(if $(FCR_TEST_DATA),$(FCR_TEST_DATA)/BSDS300,data/BSDS300)
+COCO ?= $(or $(FCR_TEST_DATA),data)/coco
+OBJECTS ?= $(or $(FCR_TEST_DATA),data)/objects
 OUT ?= results
 # LIMIT=N takes N images, as a trial, and writes to $(OUT)/trial-N.
 LIMIT ?=
 
 BIN = $(VENV)/bin
-BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
+BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --coco "$(COCO)" --objects "$(OBJECTS)" \
+	--out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
 TABLES = table1 table2 table3 table4 seeds deza
 FIGURES = figure2 figure3 figure4 figure5 figure6
-STUDIES = readings peers tune-deza bench
+STUDIES = readings regions hierarchies superpixels tune-deza bench
 
-.PHONY: help demo test lint bsds paper tables figures baselines example train ablation
+.PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks details example
+.PHONY: train ablation
 .PHONY: $(TABLES) $(FIGURES) $(STUDIES)
 .NOTPARALLEL:
 
 help:
 	@echo "make demo      segment a sample photo into out/"
-	@echo "make test      run the tests; make lint runs ruff and mypy"
+	@echo "make test      run the tests; make lint runs ruff, mypy and import-linter"
 	@echo "make paper     the paper's tables and figures, into $(OUT)/; takes BSDS=folder"
 	@echo "               parts: tables figures $(TABLES) $(FIGURES)"
-	@echo "make bench     speed and memory; make peers compares quality"
-	@echo "make train     rebuild the tree's weights; then make ablation"
+	@echo "make bench     speed and memory"
+	@echo "make peers     quality beside the peers; also make sam, clicks and details"
+	@echo "make train     rebuild both trees' weights; then make ablation"
 
 demo: $(VENV)/has-base
 	@photo=$$($(BIN)/python -c "import skimage.data as d; print(d.data_dir)")/astronaut.png; \
@@ -30,25 +35,27 @@ demo: $(VENV)/has-base
 	$(BIN)/fcr segment "$$photo" -o out/tree --method tree --save html
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 paper: tables figures
 tables: $(TABLES)
 figures: $(FIGURES)
 baselines: table2
+peers: regions hierarchies superpixels
 
 $(TABLES) $(FIGURES) $(STUDIES): $(VENV)/has-bench bsds
 	@$(BENCHMARKS) $@
 
-train ablation: $(VENV)/has-train bsds
+train ablation sam: $(VENV)/has-bench $(VENV)/has-train bsds
 	@$(BENCHMARKS) $@
 
-example: $(VENV)/has-bench
+example clicks details: $(VENV)/has-bench
 	@$(BENCHMARKS) $@
 
 bsds: $(VENV)/has-base

@@ -1,4 +1,4 @@
-"""BSDS300 as the benchmarks use it: shrunk to the paper's size first, and scored at that size."""
+"""The data sets as the benchmarks use them: shrunk to the paper's size, and scored at that size."""
 
 import hashlib
 from functools import cache
@@ -8,11 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from fcr_cli.errors import FcrError
+import fcr_cli
+from fcr_cli.core.errors import FcrError
+from fcr_cli.core.pixels import as_picture
+from fcr_cli.core.sizes import resampled
 from fcr_cli.files.datasets import Dataset, open_dataset
-from fcr_cli.files.seg import read_seg
-from fcr_cli.metrics.names import PAPER_SIZE
-from fcr_cli.sizes import fitted, resampled
+from fcr_cli.files.stored import Reading
+from fcr_cli.files.truth import read_truth
+from fcr_cli.methods.resample import Pyramid
+from fcr_cli.metrics.table import PAPER_SIZE
 
 
 class Sample(NamedTuple):
@@ -21,25 +25,21 @@ class Sample(NamedTuple):
 
 
 @cache
-def bsds300(folder: Path) -> Dataset:
-    dataset = open_dataset(folder)
-    if not dataset.is_bsds300 or dataset.photos.keys() != dataset.truths.keys():
-        raise FcrError(f"{folder}: not BSDS300 with its images; run `fcr download bsds300`")
-    return dataset
+def dataset(folder: Path) -> Dataset:
+    """Berkeley's, or a folder with `images` and `truth`, in which 0 is unlabelled."""
+    found = open_dataset(folder / "truth" if (folder / "truth").is_dir() else folder)
+    if found.photos.keys() != found.truths.keys():
+        raise FcrError(f"{folder}: lacks some of its images; docs/development.md gives the layouts")
+    return found
 
 
 def load(folder: Path, name: str, size: int | None = PAPER_SIZE) -> Sample:
-    dataset = bsds300(folder)
-    with Image.open(dataset.photos[name]) as photo:
-        image = np.array(photo.convert("RGB"))
-    humans = np.stack([read_seg(path) for path in dataset.truths[name]]).astype(np.uint8)
-    return shrunk(Sample(image, humans), size)
-
-
-def shrunk(sample: Sample, size: int | None) -> Sample:
-    shape = fitted(sample.image.shape, size)
-    image = Image.fromarray(sample.image).resize(shape[::-1], Image.Resampling.LANCZOS)
-    return Sample(np.array(image), np.stack([resampled(each, shape) for each in sample.humans]))
+    """Unlabelled pixels are masked."""
+    found = dataset(folder)
+    image = Pyramid(as_picture(fcr_cli.read_image(found.photos[name])), size).work.rgb
+    humans = read_truth(found.truths[name], Reading(labels=True)).humans
+    maps = np.stack([resampled(each, image.shape) for each in humans]).astype(np.uint8)
+    return Sample(image, maps if found.is_berkeleys else np.ma.masked_equal(maps, 0))
 
 
 def spread(names: list[str], count: int | None) -> list[str]:
@@ -51,7 +51,7 @@ def spread(names: list[str], count: int | None) -> list[str]:
 @cache
 def digest(folder: Path, name: str) -> str:
     """Of an image and its human maps."""
-    files = [bsds300(folder).photos[name], *bsds300(folder).truths[name]]
+    files = [dataset(folder).photos[name], *dataset(folder).truths[name]]
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:24]
 
 

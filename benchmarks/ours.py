@@ -7,12 +7,16 @@ import numpy as np
 import fcr_cli
 from benchmarks.data import grey
 from fcr_cli.kernels.regions import connected_regions
-from fcr_cli.methods import fcr
-from fcr_cli.settings import FcrSettings
+from fcr_cli.methods.fcr import method as fcr
+from fcr_cli.methods.fcr.settings import FcrSettings
 
 
 def segment(image: np.ndarray, **settings: Any) -> np.ndarray:
     return fcr_cli.segment(image, **settings)
+
+
+def hierarchy(image: np.ndarray, **settings: Any) -> fcr_cli.Tree:
+    return fcr_cli.segment_tree(image, **settings)
 
 
 def segment_grey(image: np.ndarray, **settings: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ import json
 import multiprocessing
 import signal
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -18,19 +18,28 @@ from tqdm import tqdm
 import fcr_cli
 from benchmarks import data
 from fcr_cli.files.writing import write_whole
-from fcr_cli.metrics.names import PAPER_METRICS
-from fcr_cli.metrics.tally import Scorer, score
+from fcr_cli.metrics.scoring import Protocol, Result, score_result
+from fcr_cli.metrics.table import PAPER_METRICS, PAPER_SIZE
+from fcr_cli.metrics.tally import score
 
 SCORES = (*PAPER_METRICS, "covering")
-_LIBRARIES = {
-    "peers": ("scikit-image", "scikit-learn", "opencv-contrib-python-headless"),
-    "ours": ("numba",),
-    "readings": ("numba",),
+# Where each kind of run is, and the libraries that its results depend on.
+_MODULES = {
+    "ours": ("ours", "numba"),
+    "readings": ("paper.readings", "numba"),
+    "peers": ("peers.segmenters", "scikit-image", "scikit-learn", "opencv-contrib-python-headless"),
+    "sam": ("peers.sam", "transformers"),
 }
 
 
+class Scoring(NamedTuple):
+    metrics: tuple[str, ...] = SCORES
+    size: int | None = PAPER_SIZE  # that images are shrunk to first
+    thresholds: int = 99
+
+
 class Run(NamedTuple):
-    """A function in one of the modules `ours`, `readings` and `peers`, and its keywords."""
+    """A function in one of `_MODULES`, and its keywords."""
 
     function: str
     keywords: str  # as JSON, so that a run can be a key
@@ -39,9 +48,9 @@ class Run(NamedTuple):
     def of(cls, function: str, **keywords: Any) -> "Run":
         return cls(function, json.dumps(keywords, sort_keys=True))
 
-    def labels(self, image: np.ndarray) -> np.ndarray:
+    def labels(self, image: np.ndarray) -> Any:
         module, name = self.function.split(".")
-        return getattr(import_module(f"benchmarks.{module}"), name)(
+        return getattr(import_module(f"benchmarks.{_MODULES[module][0]}"), name)(
             image, **json.loads(self.keywords)
         )
 
@@ -56,18 +65,26 @@ class Bench:
     bsds: Path
     out: Path
     limit: int | None = None
+    coco: Path = Path("data/coco")
+    objects: Path = Path("data/objects")
+
+    def on(self, folder: Path) -> "Bench":
+        """The same, with another data set in the place of Berkeley's."""
+        return replace(self, bsds=folder)
 
     def names(self, split: str = "all", most: int | None = None) -> list[str]:
         count = min(filter(None, (most, self.limit)), default=None)
-        return data.spread(data.bsds300(self.bsds).names(split), count)
+        return data.spread(data.dataset(self.bsds).names(split), count)
 
-    def tallies(self, runs: Iterable[Run], names: Sequence[str]) -> dict[Run, np.ndarray]:
+    def tallies(
+        self, runs: Iterable[Run], names: Sequence[str], scoring: Scoring = Scoring()
+    ) -> dict[Run, np.ndarray]:
         """(images, sums) for each run. Only what is not stored yet is computed."""
-        files = {run: self.out / "cache" / f"{_key(run)}.jsonl" for run in runs}
+        files = {run: self.out / "cache" / f"{_key(run, scoring)}.jsonl" for run in runs}
         stored = {run: _read(file) for run, file in files.items()}
         keys = {name: data.digest(self.bsds, name) for name in names}
         tasks = [
-            (self.bsds, name, missing)
+            (self.bsds, name, missing, scoring)
             for name in names
             if (missing := [run for run in files if keys[name] not in stored[run]])
         ]
@@ -75,7 +92,7 @@ class Bench:
             (self.out / "cache").mkdir(parents=True, exist_ok=True)
             with worker_pool() as pool:
                 ending = pool.imap_unordered(_score_image, tasks)
-                for name, found in tqdm(ending, total=len(tasks), unit="image", mininterval=1):
+                for name, found in tqdm(ending, total=len(tasks), unit="image", disable=None):
                     for run, tally in found.items():
                         stored[run][keys[name]] = tally
                         with files[run].open("a") as file:
@@ -98,40 +115,45 @@ def means(tallies: np.ndarray, metrics: Sequence[str] = SCORES) -> list[float]:
     return [float(score(metric, tallies.sum(0))) for metric in metrics]
 
 
-def _score_image(task: tuple[Path, str, list[Run]]) -> tuple[str, dict[Run, list[float]]]:
-    folder, name, runs = task
-    image, humans = data.load(folder, name)
-    scorer = Scorer(list(humans))
-    found = {run: scorer.tally(run.labels(image), SCORES) for run in runs if run != HUMANS}
+def _score_image(task: tuple[Path, str, list[Run], Scoring]) -> tuple[str, dict[Run, list[float]]]:
+    folder, name, runs, scoring = task
+    image, humans = data.load(folder, name, scoring.size)
+    protocol = Protocol(dict.fromkeys(scoring.metrics), scoring.thresholds)
+
+    def tally(found: np.ndarray | fcr_cli.Tree, others: np.ndarray) -> np.ndarray:
+        result = Result(ucm=found.ucm2()) if isinstance(found, fcr_cli.Tree) else Result([found])
+        cuts = score_result(result, list(others), protocol).tallies[scoring.metrics[0]]
+        return cuts if len(cuts) > 1 else cuts[0]
+
+    found = {run: tally(run.labels(image), humans) for run in runs if run != HUMANS}
     if HUMANS in runs:
-        each = [
-            Scorer(list(np.delete(humans, i, 0))).tally(h, SCORES) for i, h in enumerate(humans)
-        ]
-        found[HUMANS] = np.mean(each, axis=0)
+        found[HUMANS] = np.mean(
+            [tally(h, np.delete(humans, i, 0)) for i, h in enumerate(humans)], 0
+        )
     return name, {run: tally.tolist() for run, tally in found.items()}
 
 
 def _read(file: Path) -> dict[str, list[float]]:
     """A line that an interruption cut short is passed over."""
     lines = file.read_text().splitlines() if file.exists() else []
-    return dict(json.loads(line) for line in lines if line.endswith("]]"))
+    return dict(json.loads(line) for line in lines if line and line.count("[") == line.count("]"))
 
 
-def _key(run: Run) -> str:
-    return hashlib.sha256(f"{run} {_code_digest(run.function.split('.')[0])}".encode()).hexdigest()[
-        :24
-    ]
+def _key(run: Run, scoring: Scoring) -> str:
+    text = f"{run} {scoring} {_code_digest(run.function.split('.')[0])}"
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 @cache
 def _code_digest(module: str) -> str:
     """Of everything that a score depends on. A peer's does not depend on our segmenters."""
+    source, *needed = _MODULES.get(module, ("runner",))
     package, here = Path(fcr_cli.__file__).parent, Path(__file__).parent
-    patterns = ["metrics/*.py", "files/seg.py", "sizes.py"]
+    patterns = ["metrics/*.py", "files/seg.py", "methods/resample.py", "core/*.py"]
     patterns += ["**/*.py", "**/*.npz"] if module in ("ours", "readings") else []
     files = sorted({path for pattern in patterns for path in package.glob(pattern)})
-    files += [here / "runner.py", here / "data.py", *here.glob(f"{module}.py")]
-    libraries = ("numpy", "scipy", "pillow", *_LIBRARIES.get(module, ()))
+    files += [here / "runner.py", here / "data.py", here / f"{source.replace('.', '/')}.py"]
+    libraries = ["numpy", "scipy", "pillow", *needed]
     versions = " ".join(map(version, libraries)).encode()
     return hashlib.sha256(versions + b"".join(path.read_bytes() for path in files)).hexdigest()
 

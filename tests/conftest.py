@@ -23,6 +23,11 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def cases(data):
+    return data / "cases"
+
+
+@pytest.fixture(scope="session")
 def photo():
     """A real photo, small enough to be segmented at its own size."""
     return helpers.resized(samples.astronaut(), 120, 96)

@@ -3,14 +3,31 @@ import os
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 from skimage import measure
 
+from fcr_cli.files import models
+
 ROOT = Path(__file__).parent.parent
-METHODS = ("fcr", "tree", "deza")
+
+
+def _has_model():
+    """Tests never fetch it; `fcr download dinov2` does."""
+    return bool(
+        find_spec("safetensors")
+        and find_spec("huggingface_hub")
+        and models._cached(models.MODELS["dinov2"])
+    )
+
+
+needs_model = pytest.mark.skipif(not _has_model(), reason="run `fcr download dinov2` first")
+HIERARCHIES = ("tree", pytest.param("deep", marks=needs_model))
+METHODS = ("fcr", "deza", *HIERARCHIES)
 FCR = (sys.executable, "-m", "fcr_cli")
 # Root ignores file permissions unless it gives that power up.
 UNPRIVILEGED = (

@@ -147,3 +147,60 @@ def matching(first, second, reach):
     gaps = spatial.distance.cdist(np.argwhere(first), np.argwhere(second))
     chosen = gaps[optimize.linear_sum_assignment(np.where(gaps <= reach, gaps, 1e6))]
     return (chosen <= reach).sum(), chosen[chosen <= reach].sum()
+
+
+def pair_features(small, large, odds, lab, flat, embeddings):
+    """The merge rule's inputs for two masks, before the logarithm."""
+    height, width = small.shape
+    steps = [
+        (y, x, y + down, x + across)
+        for y, x in np.argwhere(small)
+        for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0))
+        if 0 <= y + down < height and 0 <= x + across < width and large[y + down, x + across]
+    ]
+    y, x, v, u = np.transpose(steps)
+    parts, objects = np.maximum(odds[:, y, x], odds[:, v, u])
+    around = np.pad(lab[0], 1, "edge")
+    dx, dy = around[1:-1, 2:] - around[1:-1, :-2], around[2:, 1:-1] - around[:-2, 1:-1]
+    # The gradient's direction to the nearest 45 degrees, and its strength in four steps.
+    direction = np.rint(np.arctan2(dy, dx) / (np.pi / 4)).astype(int) % 4
+    direction[(dx == 0) & (dy == 0)] = 2
+    texture = 4 * direction + np.digitize(dx**2 + dy**2, [2, 20, 150], right=True)
+
+    def chance(values):
+        return 0.5 + 0.5 * values / np.sqrt(3 + values**2)
+
+    def binned(values, low, high):
+        return ((values - low) / (high - low) * 16).astype(int).clip(0, 15)
+
+    def hellinger(*maps):
+        shares = [[np.bincount(m[r], minlength=16) / r.sum() for m in maps] for r in (small, large)]
+        return np.sqrt(max(1 - np.sqrt(np.prod(shares, axis=0)).sum() / len(maps), 0))
+
+    def rim(region):
+        return sum(np.diff(np.pad(region, 1), axis=axis).sum() for axis in (0, 1))
+
+    gap, both = lab[:, small].mean(1, float) - lab[:, large].mean(1, float), (small, large)
+    found = [chance(parts).mean() + 0.01, max(8 - parts.mean(), 1)]
+    found += [(parts < -2).mean() + 0.3, (parts > 0).mean() + 0.3]
+    found += [chance(objects).mean() + 0.01, max(8 - objects.mean(), 1)]
+    found += [chance(odds[0][each]).mean() + 0.01 for each in both]
+    found += [hellinger(binned(lab[0], 20, 100)) + 0.5]
+    found += [hellinger(binned(lab[1], -26, 38), binned(lab[2], -34, 46)) + 0.3]
+    found += [abs(gap[0]) + 2, gap[1] ** 2 + gap[2] ** 2 + 2]
+    found += [np.linalg.norm(lab[:, y, x] - lab[:, v, u], axis=0).mean() + 0.5]
+    found += [lab[:, each].var(1, float).sum() + 1 for each in both]
+    found += [flat[each].mean() + 0.3 for each in both]
+    found += [hellinger(texture) + 0.2, *(each.mean() + 1e-4 for each in both)]
+    found += [len(steps) / small.size**0.5 + 0.003, len(steps) / rim(small) + 0.05]
+    found += [len(steps) / rim(large) + 0.02, len(steps) / small.sum() ** 0.5 + 0.1]
+    for vectors, step in embeddings:
+        cell = [step, step] if step else np.divide(small.shape, vectors.shape[:2])
+        inner, outer = (vectors[tuple(((np.argwhere(r) + 0.5) / cell).astype(int).T)] for r in both)
+        means = inner.mean(0, float), outer.mean(0, float)
+        found += [
+            spatial.distance.sqeuclidean(*means) + 0.02,
+            spatial.distance.cosine(*means) + 0.02,
+        ]
+        found += [each.var(0, float).sum() + 0.05 for each in (inner, outer)]
+    return found

@@ -8,8 +8,12 @@ import pytest
 
 from benchmarks import runner
 from benchmarks.runner import Bench, Run
-from fcr_cli.methods import edges, tree
-from tests.helpers import ROOT, fcr, load, rows
+from fcr_cli.methods.tree import method as tree
+from fcr_cli.methods.tree import network
+from fcr_cli.methods.tree.convolution import as_floats, opponent_blocks
+from fcr_cli.methods.tree.meaning import affinities
+from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
+from tests.helpers import ROOT, fcr, load, needs_model, rows
 
 
 def make(data, out, *words, limit=2, **options):
@@ -56,6 +60,7 @@ def test_stored_scores_are_reused_only_for_the_same_settings_and_code(data, tmp_
         bench.tallies([run], names)
 
 
+@needs_model
 def test_make_bench(data, tmp_path):
     out = make(data, tmp_path, "bench", env={"PARTS": "whole stages ceiling scores"})
     found = {row["what"]: row for row in rows(out / "speed.csv")}
@@ -63,25 +68,49 @@ def test_make_bench(data, tmp_path):
     assert all(float(row["value"]) > 0 for row in found.values())
 
 
+@needs_model
 def test_make_train_gives_weights_that_the_kernels_take(data, tmp_path, photo):
     pytest.importorskip("torch")
-    weights = tree.for_kernels(np.load(make(data, tmp_path, "train") / tree.WEIGHTS_FILE.name))
-    shipped = tree.shipped_weights()
-    assert {n: w.shape for n, w in weights.items()} == {n: w.shape for n, w in shipped.items()}
-    odds = [edges.predict(photo, each).reshape(-1) for each in (weights, shipped)]
+    out = make(data, tmp_path, "train", limit=4)
+    for shipped in (TreeSettings.weights_file, DeepSettings.weights_file):
+        shapes = [
+            {n: w.shape for n, w in np.load(each).items()} for each in (shipped, out / shipped.name)
+        ]
+        assert shapes[0] == shapes[1]
+    files = (TreeSettings.weights_file, out / TreeSettings.weights_file.name)
+    odds = [network.predict(photo, tree.read_weights(each).filters)[0].ravel() for each in files]
     assert np.corrcoef(odds)[0, 1] > 0.2
 
 
-def test_the_kernels_compute_what_the_trained_network_does(photo):
+@pytest.mark.parametrize("deep", [False, True])
+def test_the_kernels_compute_what_the_trained_network_does(photo, deep):
     torch = pytest.importorskip("torch")
-    from benchmarks.training.edge_net import EdgeNet
+    from training.network import Network
 
     torch.manual_seed(0)
-    net, weights = EdgeNet(), {}
-    inputs = torch.from_numpy(edges.network_input(photo)[None, 1:-1, 1:-1]).permute(0, 3, 1, 2)
-    net(inputs)  # moves the normalisations off their start
-    for name, layer in net.eval().layers.items():
-        weights[f"{name}_taps"], weights[f"{name}_bias"] = layer.folded()
-    odds = edges.predict(photo, tree.for_kernels(weights))
-    logits = net(inputs)[0][0].detach().numpy()
-    assert odds == pytest.approx(logits[:96, :120], abs=1e-4)
+    net, image = Network(deep), photo[:, :96]
+    tokens = np.random.default_rng(0).normal(size=(9, 9, 4, 384)).astype(np.float32)
+    maps = [
+        as_floats(opponent_blocks(image)),
+        *[tokens.reshape(9, 9, -1), affinities(tokens)] * deep,
+    ]
+    inputs = [torch.from_numpy(each[None]).permute(0, 3, 1, 2) for each in maps]
+    for _ in range(100):  # settles the normalisations
+        net(*inputs)
+    expected = [each[0].detach().numpy() for each in net.eval()(*inputs)]
+    odds, vectors = network.predict(image, tree.as_filters(net.arrays()), tokens if deep else None)
+    assert np.abs(odds - expected[0]).mean() < 0.02 * expected[0].std()
+    assert (
+        np.abs(vectors.reshape(24, 24, -1) - expected[1].transpose(1, 2, 0)).mean()
+        < 0.02 * expected[1].std()
+    )
+
+
+@needs_model
+def test_the_studies_of_peers(data, tmp_path):
+    out = make(data, tmp_path, "hierarchies", "clicks", "details", limit=1)
+    assert all(
+        0.3 < float(row["F ODS"]) <= float(row["F OIS"]) + 0.01
+        for row in rows(out / "hierarchies.csv")
+    )
+    assert len(rows(out / "clicks.csv")) == 6 and float(rows(out / "details.csv")[0]["tree"]) > 0.95

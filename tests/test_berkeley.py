@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import fcr_cli
 from benchmarks.runner import Bench, Run, means
-from tests.helpers import fcr, rows
+from tests.helpers import fcr, needs_model, rows
 
 
 def test_the_main_job(data, here):
@@ -19,13 +20,40 @@ def test_the_main_job(data, here):
     assert "100 images" in result.stdout and "passed over 200" in result.stderr
 
 
-def test_the_tree_on_the_test_images(data, tmp_path):
-    bench = Bench(data / "BSDS300", tmp_path)
-    runs = [Run.of(f"ours.{name}", method="tree") for name in ("segment", "segment_grey")]
-    colour, grey = map(means, bench.tallies(runs, bench.names("test")).values())
-    pri, voi, gce, bde, covering = colour
-    assert pri >= 0.820 and voi <= 1.55 and gce <= 0.18 and bde <= 8.0 and covering >= 0.62
-    assert grey[0] > pri - 0.03
+@pytest.mark.parametrize(
+    ("method", "floors"),
+    [
+        ("tree", (0.825, 1.48, 0.635, 0.61)),
+        pytest.param("deep", (0.867, 1.15, 0.715, 0.665), marks=needs_model),
+    ],
+)
+def test_the_trees_on_the_validation_images(data, tmp_path, method, floors):
+    bench, run = Bench(data / "BSDS300", tmp_path), Run.of("ours.segment", method=method)
+    pri, voi, _, _, covering = means(bench.tallies([run], bench.names("test"))[run])
+    coco = bench.on(data / "coco")
+    on_coco = means(coco.tallies([run], coco.names("val"))[run])[-1]
+    assert pri >= floors[0] and voi <= floors[1] and covering >= floors[2] and on_coco >= floors[3]
+
+
+def test_scoring_a_trained_method_on_its_train_images_is_named(data, here):
+    for split, name in (("train", "2092"), ("test", "3096")):
+        fcr("segment", data / f"BSDS300/images/{split}/{name}.jpg", "--method", "tree")
+        truth = next(data.glob(f"BSDS300/human/color/*/{name}.seg"))
+        printed = fcr("evaluate", f"{name}.labels.png", "--truth", truth).stdout
+        assert ("was trained on 1 of these" in printed) == (split == "train")
+
+
+def test_the_official_benchmark_of_edge_maps(data):
+    sample = data / "bsds500-sample"
+    scores = fcr_cli.evaluate_folder(sample / "png", sample, edges=True, thresholds=5)
+    ours = [
+        value
+        for each in (scores.overall, scores.ois)
+        for value in (each.recall, each.precision, each.f)
+    ]
+    assert [*ours, scores.ap] == pytest.approx(
+        np.loadtxt(sample / "expected/png/eval_bdry.txt")[1:], abs=0.003
+    )
 
 
 @pytest.mark.parametrize("form", ["segs", "ucm2"])

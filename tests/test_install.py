@@ -55,9 +55,9 @@ def test_a_git_url_read_only_and_without_a_home(source, here, photo):
     run("chmod", "-R", "u+w", "site")
 
 
-def test_labels_are_the_same_on_a_processor_without_vector_extensions(here, photo):
+@pytest.mark.parametrize("method", METHODS)
+def test_labels_are_the_same_on_a_processor_without_vector_extensions(here, photo, method):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(here / "cache")}
     save(image := resized(photo, 700, 500), "a.png")
-    for method in METHODS:
-        assert "Compiling" in fcr("segment", "a.png", "--method", method, env=generic).stderr
-        assert np.array_equal(load("a.labels.png"), fcr_cli.segment(image, method))
+    assert "Compiling" in fcr("segment", "a.png", "--method", method, env=generic).stderr
+    assert np.array_equal(load("a.labels.png"), fcr_cli.segment(image, method))

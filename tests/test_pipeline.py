@@ -6,8 +6,17 @@ from PIL import Image
 from scipy import ndimage
 
 import fcr_cli
-from fcr_cli import FcrError, limits
-from tests.helpers import METHODS, assert_valid, drawing, patches, resized, same_regions
+from fcr_cli import FcrError
+from fcr_cli.core import limits
+from tests.helpers import (
+    HIERARCHIES,
+    METHODS,
+    assert_valid,
+    drawing,
+    patches,
+    resized,
+    same_regions,
+)
 
 each_method = pytest.mark.parametrize("method", METHODS)
 
@@ -20,7 +29,7 @@ def test_tiny_and_thin_images(method, shape):
         assert_valid(fcr_cli.segment(image, method), shape)
 
 
-@pytest.mark.parametrize("method", ["fcr", "tree"])
+@pytest.mark.parametrize("method", ["fcr", *HIERARCHIES])
 @pytest.mark.parametrize("shape", [(60, 80), (500, 700)])
 @pytest.mark.parametrize("level", [0, 130, 255])
 def test_a_flat_image_is_one_region(method, shape, level):
@@ -135,5 +144,5 @@ def test_fusion_merges_with_an_image():
     assert same_regions(fcr_cli.fuse(maps, image=np.zeros((50, 60))), maps[0] * 0)
     with pytest.raises(FcrError, match="needs the image"):
         fcr_cli.fuse(maps, kappa=0.1)
-    with pytest.raises(FcrError, match="60x50, 50x60"):
+    with pytest.raises(FcrError, match="map 2 is 50x60 and map 1 is 60x50"):
         fcr_cli.fuse([maps[0], maps[1].T])

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from fcr_cli.errors import SettingError
+from fcr_cli.core.errors import SettingError
 from fcr_cli.files.config import read_config
-from fcr_cli.settings import FcrSettings, make_settings
+from fcr_cli.methods.fcr.settings import FcrSettings
+from fcr_cli.methods.registry import make_settings
 from tests.helpers import ROOT
 
 
@@ -26,7 +27,7 @@ def test_text_and_numpy_values_are_taken():
         ({"kappa": "0,1"}, "from 0 to 1"),
         ({"window": 4}, "odd"),
         ({"spaces": []}, "one or more"),
-        ({"method": "slic"}, "fcr, tree, deza"),
+        ({"method": "slic"}, "fcr, tree, deep, deza"),
         ({"kapa": 0.1}, "unknown setting 'kapa'"),
         ({"regions": 3}, "method tree"),
         ({"method": "tree", "regions": 3, "scale": 0.1}, "only one"),

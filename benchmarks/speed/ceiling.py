@@ -9,12 +9,11 @@ import numpy as np
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import Result, median_seconds, seconds, timing_images
 from fcr_cli.kernels.colour import RANGES, quantise, rgb_planes
-from fcr_cli.kernels.convolution import convolved, rimmed
-from fcr_cli.kernels.histograms import window_histograms
-from fcr_cli.kernels.kmeans import kmeans, random_centres
 from fcr_cli.kernels.simd import splat, total
-from fcr_cli.methods import fcr
-from fcr_cli.settings import FcrSettings
+from fcr_cli.methods.fcr import method as fcr
+from fcr_cli.methods.fcr.histograms import window_histograms
+from fcr_cli.methods.fcr.kmeans import kmeans, random_centres
+from fcr_cli.methods.fcr.settings import FcrSettings
 
 _UNIT = "16-lane multiply-adds per ns"
 _TURNS, _ROUNDS = 10**6, 6
@@ -32,19 +31,10 @@ def _in_registers(turns: int, step: float) -> float:
 
 
 def ceiling(bench: Bench) -> Iterator[Result]:
-    source, taps = rimmed(56, 80, 32) + 1, np.ones((3, 3, 32, 32), np.float32)
-    in_registers, layer = median_seconds(
-        [
-            lambda _: _in_registers(_TURNS, 0.5),
-            lambda _: convolved(source, taps, taps[0, 0, 0], 0.0),
-        ],
-        range(30),
-    )
+    (in_registers,) = median_seconds([lambda _: _in_registers(_TURNS, 0.5)], range(30))
     peak = 8 * _TURNS / in_registers / 1e9
     rate = float(np.median([_kmeans_rate(image) for image in timing_images(bench)]))
     yield Result("K-means rounds (FCR's hottest)", rate, _UNIT, "registers only", peak)
-    rate = 56 * 80 * taps.size / 16 / layer / 1e9
-    yield Result("convolution (the tree's hottest)", rate, _UNIT, "registers only", peak)
 
 
 def _kmeans_rate(image: np.ndarray) -> float:

@@ -19,7 +19,7 @@ import sys, numpy, PIL.Image, skimage.segmentation
 labels = skimage.segmentation.felzenszwalb(numpy.array(PIL.Image.open(sys.argv[1])), 500, 0.5, 200)
 PIL.Image.fromarray(labels.astype("uint16")).save("peer.png")
 """
-_BATCH_REPEATS = 7
+_BATCH_REPEATS, _TIMED = 3, ("fcr", "tree", "deep")
 
 
 def start_up(bench: Bench) -> Iterator[Result]:
@@ -32,25 +32,26 @@ def start_up(bench: Bench) -> Iterator[Result]:
         def call(*words: object, **variables: str) -> None:
             output_of(words, cwd=folder, env=os.environ | variables)
 
-        commands = [
-            partial(call, FCR, "segment"),
-            partial(call, sys.executable, "-c", _PEER_SCRIPT),
-        ]
-        ours, theirs = median_seconds(commands, photos)
-        yield in_ms("fcr segment, whole process", ours, "a felzenszwalb script", theirs)
+        jobs = [("segment", "--method", each) for each in _TIMED] + [("cut", "--at", "99,99")]
+        commands = [partial(call, FCR, *each) for each in jobs]
+        theirs, *times = median_seconds(
+            [partial(call, sys.executable, "-c", _PEER_SCRIPT), *commands], photos[:10]
+        )
+        for job, ours in zip(jobs, times):
+            yield in_ms(f"fcr {' '.join(job)}", ours, "a felzenszwalb script", theirs)
         ours, theirs = median_seconds(
             [lambda _: call(FCR, "--help"), lambda _: call(sys.executable, "-c", "import click")],
             photos,
         )
         yield in_ms("fcr --help", ours, "import click", theirs)
-        for method in ("fcr", "tree"):
+        for method in _TIMED:
             cold = partial(call, NUMBA_CACHE_DIR=str(Path(folder, method)))
             time = seconds(cold, FCR, "segment", photos[0], "--method", method)
             yield Result(f"first run of {method}, compiling", time, "s")
 
 
 def batch(bench: Bench) -> Iterator[Result]:
-    photos = [data.bsds300(bench.bsds).photos[name] for name in bench.names()]
+    photos = [data.dataset(bench.bsds).photos[name] for name in bench.names()]
 
     def on(jobs: int, _: int) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -13,17 +13,22 @@ import fcr_cli
 from benchmarks import data
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import Result, in_ms, median_seconds, output_of, timing_images
+from fcr_cli.methods.registry import METHODS
 
 _TILES = {1: (1, 1), 10: (2, 5), 100: (10, 10)}  # rows and columns, by multiple of the usual pixels
 
 
-def twelve_megapixels(bench: Bench) -> Iterator[Result]:
+def large_photo(bench: Bench) -> np.ndarray:
     """A mosaic of photos at their own size, so that it has a real photo's detail to decode."""
     photos = [data.load(bench.bsds, name, None).image for name in bench.names(most=90)]
+    return np.ascontiguousarray(_mosaic(photos, 10, 9)[:3000, :4000])
+
+
+def twelve_megapixels(bench: Bench) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(_mosaic(photos, 10, 9)[:3000, :4000]).save(f"{folder}/a.jpg", quality=90)
-        for method in ("fcr", "tree", "deza"):
-            time, decoding, peak = _measured(f"{folder}/a.jpg", method, "320")
+        Image.fromarray(large_photo(bench)).save(f"{folder}/a.jpg", quality=90)
+        for method in METHODS:
+            time, decoding, peak = _measured(f"{folder}/a.jpg", method)
             yield in_ms(f"12 MP JPEG to labels, {method}", time, "Pillow's decoding", decoding)
             yield Result(f"12 MP JPEG to labels, {method}: peak", peak, "MB")
 
@@ -33,8 +38,13 @@ def native_sizes(bench: Bench) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         for multiple, grid in _TILES.items():
             Image.fromarray(_mosaic(photos, *grid)).save(f"{folder}/{multiple}.bmp")
-        for method in ("fcr", "tree", "deza"):
-            found = {each: _measured(f"{folder}/{each}.bmp", method, "native") for each in _TILES}
+        for method in METHODS:
+            multiples = list(_TILES)[
+                : 2 if METHODS[method].backbone else None
+            ]  # or it takes minutes
+            found = {
+                each: _measured(f"{folder}/{each}.bmp", method, "native") for each in multiples
+            }
             for multiple, (time, _, peak) in found.items():
                 what = f"{method}, native, {multiple}x the pixels"
                 yield in_ms(what, time, "1x", found[1][0])
@@ -47,15 +57,13 @@ def _mosaic(photos: list[np.ndarray], rows: int, columns: int) -> np.ndarray:
     return np.vstack([np.hstack(tiles[row * columns :][:columns]) for row in range(rows)])
 
 
-def _measured(file: str, method: str, work_size: str) -> list[float]:
-    return list(
-        map(float, output_of([sys.executable, "-m", __name__, file, method, work_size]).split())
-    )
+def _measured(*words: str) -> list[float]:
+    return list(map(float, output_of([sys.executable, "-m", __name__, *words]).split()))
 
 
-def _measure(file: str, method: str, work_size: str) -> None:
+def _measure(file: str, method: str, *work_size: str) -> None:
     def segment(path: str) -> None:
-        fcr_cli.segment(fcr_cli.read_image(path), method, work_size=work_size)
+        fcr_cli.segment(fcr_cli.read_image(path), method, **dict(zip(["work_size"], work_size)))
 
     times = median_seconds([segment, lambda path: Image.open(path).load()], [file] * 3)
     kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]

@@ -1,17 +1,12 @@
 """The methods on one thread at 320x214: whole, by stage, and compiled for other processors."""
 
+import cProfile
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from time import perf_counter
-from typing import Any
-from unittest.mock import patch
-
-import numpy as np
 
 import fcr_cli
 from benchmarks.runner import Bench
@@ -24,24 +19,25 @@ from benchmarks.speed.timing import (
     output_of,
     timing_images,
 )
-from fcr_cli.errors import FcrError
-from fcr_cli.methods import edges, fcr, tree
-from fcr_cli.settings import METHODS
+from fcr_cli.core.errors import FcrError
+from fcr_cli.methods.registry import METHODS
 
-_STAGES: dict[str, dict[str, tuple]] = {
+# The functions whose times make up each stage.
+_TREE_STAGES = {
+    "network": ("predict",),
+    "pieces and their measures": ("split",),
+    "merging": ("agglomerate",),
+}
+_STAGES: dict[str, dict[str, tuple[str, ...]]] = {
     "fcr": {
-        "colour spaces and bins": (fcr, "rgb_planes", "convert", "quantise", "joint_bins"),
-        "histograms": (fcr, "window_histograms"),
-        "K-means": (fcr, "random_centres", "kmeans"),
-        "assignment of every pixel": (fcr, "assign_pixels"),
-        "merging": (fcr, "merge_regions", "connected_regions"),
+        "colour spaces and bins": ("rgb_planes", "convert", "quantise", "joint_bins"),
+        "histograms": ("window_histograms",),
+        "K-means": ("random_centres", "kmeans"),
+        "assignment of every pixel": ("assign_pixels",),
+        "merging": ("merge_regions", "connected_regions"),
     },
-    "tree": {
-        "six clusterings": (fcr, "cluster_spaces"),
-        "edge network": (edges, "predict"),
-        "pieces and their measures": (tree, "split"),
-        "merging": (tree, "merge"),
-    },
+    "tree": _TREE_STAGES | {"looking for details": ("with_details",)},
+    "deep": {"tokens": ("image_tokens",)} | _TREE_STAGES,
 }
 _PROCESSORS = {
     "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
@@ -61,22 +57,13 @@ def whole(bench: Bench) -> Iterator[Result]:
 def stages(bench: Bench) -> Iterator[Result]:
     images = timing_images(bench)
     for method, parts in _STAGES.items():
-        spent = np.zeros((len(parts), len(images)))
-        for i, image in enumerate(images):
-            with ExitStack() as stack:
-                for row, (module, *names) in zip(spent, parts.values()):
-                    for name in names:
-                        timed = partial(_adding_time, getattr(module, name), row[i : i + 1])
-                        stack.enter_context(patch.object(module, name, timed))
+        fcr_cli.segment(images[0], method)
+        with cProfile.Profile() as profile:
+            for image in images:
                 fcr_cli.segment(image, method)
-        yield from (in_ms(f"{method}: {part}", np.median(row)) for part, row in zip(parts, spent))
-
-
-def _adding_time(function: Callable, total: np.ndarray, *arguments: Any, **keywords: Any) -> Any:
-    start = perf_counter()
-    result = function(*arguments, **keywords)
-    total += perf_counter() - start
-    return result
+        spent = {getattr(each.code, "co_name", ""): each.totaltime for each in profile.getstats()}
+        for part, names in parts.items():
+            yield in_ms(f"{method}: {part}", sum(spent[name] for name in names) / len(images))
 
 
 def against_plain(bench: Bench) -> Iterator[Result]:

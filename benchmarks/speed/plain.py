@@ -6,7 +6,7 @@ from skimage import measure
 from sklearn.cluster import KMeans
 
 from fcr_cli.kernels.colour import RANGES, convert, quantise, rgb_planes
-from fcr_cli.settings import SPACES, FcrSettings
+from fcr_cli.methods.fcr.settings import SPACES, FcrSettings
 
 _DEFAULTS = FcrSettings()
 _WINDOW = (_DEFAULTS.window, _DEFAULTS.window)

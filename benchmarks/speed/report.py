@@ -3,8 +3,8 @@
 import os
 
 from benchmarks.runner import Bench
-from benchmarks.speed import ceiling, commands, large, methods, scores
-from fcr_cli.errors import FcrError
+from benchmarks.speed import ceiling, commands, interfaces, large, methods, scores
+from fcr_cli.core.errors import FcrError
 from fcr_cli.files.tables import csv_bytes
 
 PARTS = {
@@ -16,7 +16,12 @@ PARTS = {
     "large": large.twelve_megapixels,
     "native": large.native_sizes,
     "scores": scores.papers_four,
-    "boundaries": scores.boundary_f,
+    "edges": scores.edge_maps,
+    "dense": scores.dense_boundaries,
+    "inputs": interfaces.inputs,
+    "files": interfaces.many_files,
+    "outputs": interfaces.outputs,
+    "fuse": interfaces.fusion,
     "processors": methods.other_processors,
     "plain": methods.against_plain,
 }
@@ -31,6 +36,6 @@ def bench(bench: Bench) -> None:
     for part in chosen:
         for what, value, unit, peer, theirs in PARTS[part](bench):
             rows.append([what, value, unit, peer, theirs, theirs and value / theirs])
-            beside = f"{value / theirs:.2f}x {peer} ({theirs:.2f})" if theirs else peer
-            print(f"{what:46}{value:9.2f} {unit:3} {beside}", flush=True)
+            beside = f"{value / theirs:.3g}x {peer} ({theirs:.2f})" if theirs else peer
+            print(f"{what:52}{value:9.2f} {unit:3} {beside}", flush=True)
     bench.save("speed.csv", csv_bytes(rows))

@@ -8,14 +8,15 @@ from importlib import import_module
 import click
 
 from fcr_cli import __version__
-from fcr_cli.errors import FcrError, SettingError, describe
+from fcr_cli.core.errors import FcrError, SettingError, describe
 
 _COMMANDS = {
     "segment": "Split one image into regions.",
+    "cut": "Cut an object out of an image, from clicks or a box.",
     "batch": "Split every image in folders, on all cores or a cluster.",
     "evaluate": "Score any segmenter's results against ground truth.",
     "fuse": "Fuse several label maps of one image into one.",
-    "download": "Fetch a Berkeley data set.",
+    "download": "Fetch a Berkeley data set, or the model of --method deep.",
 }
 
 
@@ -46,6 +47,7 @@ def group() -> None:
     \b
     Examples:
       fcr segment img.jpg
+      fcr cut img.jpg --at 410,220
       fcr batch BSDS300/images -o out
       fcr evaluate out --truth BSDS300 -o scores.csv
     """

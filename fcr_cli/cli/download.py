@@ -4,6 +4,7 @@ import click
 
 from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import PATH
+from fcr_cli.core.errors import SettingError
 
 BERKELEY = "https://www2.eecs.berkeley.edu/Research/Projects/CS/vision/"
 LICENCE = (
@@ -14,20 +15,33 @@ LICENCE = (
 
 
 @click.command("download")
-@click.argument("dataset", type=click.Choice(["bsds300", "bsds500"], case_sensitive=False))
-@click.argument("folder", type=PATH, default=".", metavar="[DIR]")
+@click.argument(
+    "dataset", type=click.Choice(["bsds300", "bsds500", "dinov2"], case_sensitive=False)
+)
+@click.argument("folder", type=PATH, required=False, metavar="[DIR]")
 @click.option("--archive", type=PATH, multiple=True, help="An archive fetched by hand; repeatable.")
 @click.option("--url", default=BERKELEY, show_default=True, help="A mirror of Berkeley's folders.")
-def command(dataset: str, folder: Path, archive: tuple[Path, ...], url: str) -> None:
+def command(dataset: str, folder: Path | None, archive: tuple[Path, ...], url: str) -> None:
     """Fetch a Berkeley data set into DIR (default: the current folder), and print its path.
 
-    Archives that are in DIR already are used in place of the network.
+    Archives that are in DIR already are used in place of the network. The model dinov2 goes to
+    the Hugging Face cache, and to DIR if one is given, for use with --model.
 
     \b
-    Example:
+    Examples:
       fcr download bsds300 data
+      fcr download dinov2 models
     """
+    from fcr_cli.files.models import MODELS, download_model
+
+    if dataset in MODELS:
+        if archive or url != BERKELEY:
+            raise SettingError(
+                "--archive and --url are for data sets; set HF_ENDPOINT for a mirror"
+            )
+        click.echo(download_model(dataset, folder))
+        return
     from fcr_cli.files.download import SOURCES, download
 
     say(LICENCE)
-    click.echo(download(SOURCES[dataset], folder, url, archive))
+    click.echo(download(SOURCES[dataset], folder or Path(), url, archive))

@@ -1,44 +1,42 @@
-"""Options that several commands share. Those for settings are made from `fcr_cli.settings`."""
+"""Options that several commands share. Those for settings are made from the methods' classes."""
 
-import os
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from fcr_cli.errors import SettingError, about
-from fcr_cli.files.names import ENDINGS, TREE_OUTPUTS
-from fcr_cli.settings import (
-    DEFAULT_METHOD,
-    FIELDS,
-    METHODS,
-    THREADS,
-    Kind,
-    make_settings,
-    methods_using,
-    one_of,
-    some_of,
-)
-
-if TYPE_CHECKING:
-    from fcr_cli.jobs import Request
+from fcr_cli.core.limits import core_count
+from fcr_cli.core.settings import THREADS, Kind, one_of, some_of
+from fcr_cli.files.outputs import OUTPUTS
+from fcr_cli.methods.registry import DEFAULT_METHOD, METHODS
+from fcr_cli.run.request import TOLERANCE, Request, make_request
 
 Decorator = Callable[[Any], Any]
 # Whether a file exists is left to its reader, so that a missing one is a failure like any other.
 PATH = click.Path(path_type=Path, readable=False)
 FORCE = click.option("--force", is_flag=True, help="Replace whatever has an output's name.")
+LABELS = click.option(
+    "--labels", is_flag=True, help="The files are label maps, whatever they look like."
+)
+FOLDER = click.option(
+    "-o", "--output", type=PATH, default=".", show_default=True, help="Output folder."
+)
 
 
 class Checked(click.ParamType):
-    def __init__(self, kind: Kind) -> None:
-        self.kind, self.name = kind, kind.metavar
+    def __init__(self, kind: Kind, later: bool = False) -> None:
+        """`later` leaves the check to the method, since two may differ on a setting's range."""
+        self.kind, self.name, self.later = kind, kind.metavar, later
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return self.name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if self.later:
+            return value
         checked = self.kind.check(param.opts[-1] if param else "the value", value)
         return value if checked is None else checked  # None would read as "not given"
 
@@ -49,47 +47,64 @@ class Checked(click.ParamType):
 
 
 def cores_option(flag: str, help: str) -> Decorator:
-    def cores() -> int:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-
     return click.option(
-        flag, type=Checked(THREADS), default=cores, show_default="all cores", help=help
+        flag, type=Checked(THREADS), default=core_count, show_default="all cores", help=help
     )
 
 
-def setting_options(names: Iterable[str], by_method: bool = False) -> Decorator:
-    def option(name: str) -> Decorator:
-        default, about = FIELDS[name].default, FIELDS[name].metadata
-        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-        users = methods_using(name)
-        prefix = f"({users[0]}) " if by_method and len(users) == 1 else ""
-        help = prefix + about["help"] + ("" if default is None else f"  [default: {shown}]")
-        return click.option(f"--{name.replace('_', '-')}", type=Checked(about["kind"]), help=help)
+def setting_options(methods: Iterable[str], names: Iterable[str] | None = None) -> Decorator:
+    """A flag for each of these methods' settings, or just for `names`."""
+    helps: dict[str, dict[str, list[str]]] = {}
+    kinds, methods = {}, list(methods)
+    for method in methods:
+        for each in fields(METHODS[method]):
+            shown = (
+                ",".join(map(str, each.default))
+                if isinstance(each.default, tuple)
+                else each.default
+            )
+            help = each.metadata["help"] + ("" if shown is None else f"  [default: {shown}]")
+            helps.setdefault(each.name, {}).setdefault(help, []).append(method)
+            kinds.setdefault(each.name, each.metadata["kind"])
 
-    return _together(*map(option, names))
+    def option(name: str) -> Decorator:
+        parts = (
+            f"({', '.join(users)}) " * (users != methods) + text
+            for text, users in helps[name].items()
+        )
+        flag = f"--{name.replace('_', '-')}"
+        return click.option(flag, type=Checked(kinds[name], later=True), help=" ".join(parts))
+
+    return _together(*map(option, helps if names is None else names))
+
+
+def method_option(methods: Iterable[str], default: str) -> Decorator:
+    summaries = ", ".join(f"{name} ({METHODS[name].summary})" for name in methods)
+    return click.option(
+        "--method", type=Checked(one_of(methods)), help=f"{summaries}.  [default: {default}]"
+    )
 
 
 def segmenting_options(saved: tuple[str, ...]) -> Decorator:
     return _together(
-        click.option(
-            "--method",
-            type=Checked(one_of(METHODS)),
-            help="fcr (the paper's), tree (trained; the most accurate) or deza.  "
-            f"[default: {DEFAULT_METHOD}]",
-        ),
+        method_option(METHODS, DEFAULT_METHOD),
         click.option(
             "--save",
-            type=Checked(some_of([*ENDINGS, "all"])),
+            type=Checked(some_of([*OUTPUTS, "all"])),
             multiple=True,
-            help=f"More outputs, from {', '.join(ENDINGS)} (the last three for tree), or all. "
+            help=f"More outputs, from {', '.join(OUTPUTS)} (the last three need a hierarchy), or all. "
             f"A list that names labels is the whole list.  [default: {','.join(saved)}]",
         ),
         click.option("--config", type=PATH, help="TOML file of settings; flags override it."),
         click.option("--mask", type=PATH, help="Leave out what is black or transparent in this."),
+        click.option(
+            "--tolerance",
+            "--simplify",
+            type=Checked(TOLERANCE),
+            help="Pixels by which outlines may cut corners; 0 is exact.  [default: to suit the regions]",
+        ),
         FORCE,
-        setting_options(FIELDS, by_method=True),
+        setting_options(METHODS),
     )
 
 
@@ -97,33 +112,12 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def make_request(saved: tuple[str, ...], flags: dict[str, Any], **rest: Any) -> "Request":
+def request_from(flags: dict[str, Any], usual: tuple[str, ...] = (), **rest: Any) -> Request:
     """From the values of `segmenting_options`."""
     values = given(flags)
-    asked = [kind for each in values.pop("save") for kind in each]
+    asked = [kind for each in values.pop("save", ()) for kind in each]
     force, config = values.pop("force"), values.pop("config", None)
-    if config:
-        values = _under_flags(config, values)
-    mask, settings = values.pop("mask", None), make_settings(values)
-    possible = [kind for kind in ENDINGS if settings.method == "tree" or kind not in TREE_OUTPUTS]
-    if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
-        raise SettingError(f"--save {impossible[0]} needs a hierarchy; add --method tree")
-    asked += possible if "all" in asked else [] if "labels" in asked else saved
-    from fcr_cli.jobs import Request
-
-    return Request(settings, tuple(kind for kind in possible if kind in asked), mask, force, **rest)
-
-
-def _under_flags(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    from fcr_cli.files.config import read_config
-
-    stored = read_config(config)
-    if flags.keys() & {"regions", "scale"}:  # either flag overrides the file's choice of cut
-        stored = {name: value for name, value in stored.items() if name not in ("regions", "scale")}
-    with about(config):
-        own = stored | {name: flags[name] for name in flags if name in stored or name == "method"}
-        make_settings({name: value for name, value in own.items() if name != "mask"})
-    return stored | flags
+    return make_request(values, config, asked, usual, force=force, **rest)
 
 
 def _together(*decorators: Decorator) -> Decorator:

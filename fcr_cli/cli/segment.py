@@ -4,14 +4,14 @@ from typing import Any
 import click
 
 from fcr_cli.cli.messages import counted, say
-from fcr_cli.cli.options import PATH, cores_option, make_request, segmenting_options
+from fcr_cli.cli.options import FOLDER, PATH, cores_option, request_from, segmenting_options
 
 _SAVED = ("labels", "overlay")
 
 
 @click.command("segment")
 @click.argument("image", type=PATH)
-@click.option("-o", "--output", type=PATH, default=".", show_default=True, help="Output folder.")
+@FOLDER
 @cores_option("--threads", "Threads; the labels do not depend on it.")
 @segmenting_options(_SAVED)
 def command(image: Path, output: Path, threads: int, **flags: Any) -> None:
@@ -20,17 +20,20 @@ def command(image: Path, output: Path, threads: int, **flags: Any) -> None:
     \b
     Examples:
       fcr segment img.jpg
+      fcr segment img.jpg --method deep --save svg
       fcr segment img.jpg --method tree --regions 8 --save mean,html -o out
     """
-    request = make_request(_SAVED, flags, threads=threads)
+    request = request_from(flags, _SAVED, threads=threads)
     from fcr_cli.files.writing import check_writable
-    from fcr_cli.jobs import segment_file
+    from fcr_cli.run.segment import segment_file
 
     check_writable(output)
     outcome = segment_file(image, output, request)
-    if outcome.note:
-        say(f"{image}: {outcome.note}")
+    for note in outcome.notes:
+        say(f"{image}: {note}")
     left = "" if outcome.clusters is None else f", {counted(outcome.clusters, 'cluster')} left"
-    click.echo(f"{image}: {counted(outcome.regions, 'region')}{left}")
+    click.echo(
+        f"{image}: {counted(outcome.regions, 'region')}{left}{outcome.advice and '; '}{outcome.advice}"
+    )
     for path in outcome.written:
         click.echo(path)

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from fcr_cli.errors import FcrError, SettingError, about
+from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.files.text import read_text
 
 
@@ -20,7 +20,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Keys may be spelt as flags are. A mask is looked for beside the file."""
+    """Keys may be spelt as flags are. Paths start from the file's folder."""
     values: dict[str, Any] = {}
     with about(path):
         for key, value in read_toml(path).items():
@@ -30,8 +30,8 @@ def read_config(path: Path) -> dict[str, Any]:
             if name in values:
                 raise SettingError(f"{name} is set twice; keep one")
             values[name] = value
-        if "mask" in values:
-            if not isinstance(values["mask"], str) or not values["mask"].isprintable():
-                raise SettingError("mask must be a file name in quotes, with / between folders")
-            values["mask"] = path.parent / Path(values["mask"]).expanduser()
+        for name in values.keys() & {"mask", "model"}:
+            if not isinstance(values[name], str) or not values[name].isprintable():
+                raise SettingError(f"{name} must be a path in quotes, with / between folders")
+            values[name] = path.parent / Path(values[name]).expanduser()
     return values

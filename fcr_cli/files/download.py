@@ -3,9 +3,9 @@
 import hashlib
 import shutil
 import tarfile
-import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -13,7 +13,8 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from fcr_cli.errors import FcrError, about, describe
+from fcr_cli.core.errors import FcrError, about, describe
+from fcr_cli.files.records import file_digest
 
 _MOST_BYTES = 2**30  # of one archive, packed or unpacked; the real ones are a tenth of it
 _TIMEOUT = 30
@@ -59,28 +60,39 @@ def download(source: Source, parent: Path, base_url: str, by_hand: Iterable[Path
     urls = [f"{base_url.rstrip('/')}/{each}" for each in source.archives]
     names = [PurePosixPath(each).name for each in source.archives]
     archives = list(by_hand) or [parent / name for name in names]
-    with about(parent):
-        parent.mkdir(parents=True, exist_ok=True)
-        scratch_folder = tempfile.TemporaryDirectory(prefix=".fcr-", dir=parent)
-    with scratch_folder as scratch:
+    with _scratch(parent / f".fcr-{source.folder}.part") as scratch:
         for i, url in enumerate([] if by_hand else urls):
             if not archives[i].exists():
-                archives[i] = Path(scratch, names[i])
+                archives[i] = scratch / names[i]
                 _fetch(url, archives[i], remedy=f"fetch {' and '.join(urls)} by hand into {parent}")
         for archive in archives:
-            with about(archive.name if archive.parent == Path(scratch) else archive):
-                _unpack(archive, source, Path(scratch))
-        if not _is_complete(source, Path(scratch, source.folder)):
+            with about(archive.name if archive.parent == scratch else archive):
+                _unpack(archive, source, scratch)
+        if not _is_complete(source, scratch / source.folder):
             raise FcrError(f"the contents are not those of {' and '.join(names)}; fetch them again")
-        Path(scratch, source.folder).rename(target)
+        (scratch / source.folder).rename(target)
     return target
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """Its name is fixed, so that a rerun clears what a killed run left."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with about(folder.parent):
+        folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _fetch(url: str, path: Path, remedy: str) -> None:
     try:
         with urlopen(url, timeout=_TIMEOUT) as reply, path.open("wb") as file:
             size = int(reply.headers.get("Content-Length", 0))
-            with tqdm(desc=path.name, total=size, unit="B", unit_scale=True, leave=False) as bar:
+            with tqdm(
+                desc=path.name, total=size, unit="B", unit_scale=True, leave=False, disable=None
+            ) as bar:
                 while file.tell() < _MOST_BYTES and (block := reply.read(1 << 16)):
                     bar.update(file.write(block))
             if file.tell() < size:
@@ -93,22 +105,21 @@ def _fetch(url: str, path: Path, remedy: str) -> None:
 
 def _unpack(archive: Path, source: Source, scratch: Path) -> None:
     """Only plain files under the data set's folder are taken, without their owners or modes."""
-    if source.archive_digest and _file_digest(archive) != source.archive_digest:
+    if source.archive_digest and file_digest(archive) != source.archive_digest:
         raise FcrError("its checksum is not the published one; fetch it again")
+    if not hasattr(tarfile, "data_filter"):
+        raise FcrError("unpacking it safely needs Python 3.11.4 or later; unpack it with tar")
     room = _MOST_BYTES
     try:
         with tarfile.open(archive) as members:
             for member in members:
-                name, room = PurePosixPath(member.name), room - member.size
-                if name.is_absolute() or ".." in name.parts or {"\\", ":"} & set(member.name):
-                    raise FcrError(f"{member.name!r} would land outside the folder; fetch it again")
-                if room < 0:
+                if (room := room - member.size) < 0:
                     raise FcrError("unpacks to far more than the data set; fetch it again")
-                wanted = member.isfile() and name.parts[:1] == (source.folder,)
-                if wanted and (content := members.extractfile(member)):
-                    (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                    with (scratch / name).open("wb") as file:
-                        shutil.copyfileobj(content, file)
+                if member.isfile() and PurePosixPath(member.name).parts[:1] == (source.folder,):
+                    members.extract(member, scratch, set_attrs=False, filter="data")
+    except tarfile.FilterError as error:
+        name = error.tarinfo.name
+        raise FcrError(f"{name!r} would land outside the folder; fetch it again") from error
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise FcrError("not a whole archive; fetch it again") from error
 
@@ -117,10 +128,5 @@ def _is_complete(source: Source, folder: Path) -> bool:
     files = [path for pattern in source.contents for path in folder.glob(pattern)]
     if source.contents_digest is None or len(files) != source.files:
         return len(files) == source.files
-    lines = sorted(f"{p.relative_to(folder).as_posix()} {_file_digest(p)}\n" for p in files)
+    lines = sorted(f"{p.relative_to(folder).as_posix()} {file_digest(p)}\n" for p in files)
     return hashlib.sha256("".join(lines).encode()).hexdigest() == source.contents_digest
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

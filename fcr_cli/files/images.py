@@ -1,126 +1,120 @@
-"""Decode photos and masks, upright and at their full depth."""
+"""Open an image file with the one library that reads its format properly."""
 
-import hashlib
-from collections.abc import Iterator
+import io
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from io import BufferedReader
-from os import PathLike
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
-from fcr_cli.errors import FcrError, about, describe
-from fcr_cli.files import deep
+from fcr_cli.core.errors import FcrError, about, describe
+from fcr_cli.core.limits import check_size, memory_for, too_large
+from fcr_cli.core.pixels import Picture, Raster
+from fcr_cli.core.settings import BANDS
+from fcr_cli.files.decoded import Decoder
 from fcr_cli.files.names import HEIC_SUFFIXES, RAW_SUFFIXES
-from fcr_cli.limits import MAX_PIXELS, check_size, memory_for, too_large
-from fcr_cli.pixels import Picture, as_picture, in_srgb, pillow_pixels
-
-# Pillow's own guard would stop short of today's cameras; `check_size` takes its place.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+from fcr_cli.files.pictures import NetpbmDecoder, PillowDecoder
 
 LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF", "WEBP")
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_MARKS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis")
-_BYTES_PER_PIXEL = 16  # at the peak of decoding
-
-
-class Photo:
-    """An open image file, of which only the header has been read."""
-
-    def __init__(self, file: BufferedReader, suffix: str) -> None:
-        self._file, self._head = file, file.read(32)
-        if not self._head:
-            raise FcrError("the file is empty; copy or save it again")
-        if suffix in RAW_SUFFIXES:  # Pillow would open the thumbnail of many
-            raise FcrError("camera raw files cannot be read; export it as TIFF or JPEG")
-        if self._head[4:12] in _HEIC_MARKS or suffix in HEIC_SUFFIXES:
-            _register_heic()
-        file.seek(0)
-        self._page = deep.tiff_page(file) if self._head[:4] in _TIFF_MARKS else None
-        if self._page is None:
-            self._image = Image.open(file)
-            if self._image.format in ("EPS", "WMF"):  # these would run another program
-                raise Image.UnidentifiedImageError
-            self.format, self._size = self._image.format, self._image.size
-        else:
-            self.format, self._size = "TIFF", (self._page.imagewidth, self._page.imagelength)
-        check_size(*self._size)
-        self._is_deep = self._page is not None or deep.has_deep_colour(self._image, self._head)
-
-    def digest(self) -> str:
-        position = self._file.tell()
-        self._file.seek(0)
-        digest = hashlib.file_digest(self._file, "sha256").hexdigest()
-        self._file.seek(position)
-        return digest
-
-    def has_more_frames(self) -> bool:
-        with _decoding():
-            if self._page is not None:
-                return self._page.parent.pages.is_multipage
-            return getattr(self._image, "is_animated", False)
-
-    def picture(self, mask: np.ndarray | None = None) -> Picture:
-        needed = _BYTES_PER_PIXEL * self._size[0] * self._size[1]
-        with memory_for(needed, "shrink the image first"):
-            rgb, visible = as_picture(self.values(), mask)
-            if self._is_deep and (profile := self._profile()):
-                rgb = np.array(in_srgb(Image.fromarray(rgb), profile))
-            return Picture(rgb, visible)
-
-    def values(self, as_stored: bool = False) -> np.ndarray:
-        """The first frame. `as_stored` gives palette indices, and no colour management."""
-        with _decoding():
-            if self._page is not None:
-                orientation = self._page.tags.valueof(ExifTags.Base.Orientation, 1)
-                return deep.upright(deep.tiff_values(self._page, as_stored), orientation)
-            if self._is_deep:
-                orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
-                return deep.upright(deep.colour_values(self._image, self._file), orientation)
-            ImageOps.exif_transpose(self._image, in_place=True)
-            return np.array(self._image) if as_stored else pillow_pixels(self._image)
-
-    def _profile(self) -> bytes | None:
-        return self._image.info.get("icc_profile") if self._page is None else self._page.iccprofile
+_BYTES_PER_PIXEL, _BYTES_PER_SAMPLE = 4, 4  # at the peak of decoding
 
 
 @contextmanager
-def open_photo(path: Path) -> Iterator[Photo]:
+def open_image(path: Path) -> Iterator[Decoder]:
     """Any expected failure inside the block is given the file's name."""
     with about(path), path.open("rb") as file:
-        with _decoding():
-            photo = Photo(file, path.suffix.lower())
-        yield photo
+        yield _decoder(file, path.suffix.lower())
 
 
-def read_image(path: str | PathLike[str]) -> np.ndarray:
+def _decoder(file: IO[bytes], suffix: str = "") -> Decoder:
+    if not (head := file.read(32)):
+        raise FcrError("the file is empty; copy or save it again")
+    if suffix in RAW_SUFFIXES:  # many would open as their thumbnail
+        raise FcrError("camera raw files cannot be read; export it as TIFF or JPEG")
+    if head[4:12] in _HEIC_MARKS or suffix in HEIC_SUFFIXES:
+        _register_heic()
+    file.seek(0)
+    decoder: Decoder
+    with decoding():
+        if head.startswith(_TIFF_MARKS):
+            from fcr_cli.files.tiff import TiffDecoder
+
+            decoder = TiffDecoder(file)
+        else:
+            decoder = (NetpbmDecoder if re.match(rb"P[1-7Ff]\s", head) else PillowDecoder)(file)
+    check_size(decoder.shape[1], decoder.shape[0])
+    return decoder
+
+
+def decoded(
+    decoder: Decoder, mask: np.ndarray | None = None, bands: Sequence[int] | None = None
+) -> tuple[Raster, Picture]:
+    height, width, samples = decoder.shape
+    needed = height * width * (_BYTES_PER_PIXEL + _BYTES_PER_SAMPLE * max(samples, 3))
+    with memory_for(needed, "shrink the image first"):
+        with decoding():
+            raster = decoder.raster(bands)
+        return raster, raster.picture(mask, bands)
+
+
+def read_image(path: Any, *, bands: Any = None) -> np.ndarray:
     """The pixels that `fcr segment` works on: upright 8-bit sRGB.
+
+    Parameters
+    ----------
+    path : str, Path, or a file opened for reading bytes
+    bands : numbers from 1, optional
+        The bands to take. By default an image of more than three is mixed from all of them.
 
     Returns
     -------
-    (H, W, 3) uint8, or (H, W, 4) with alpha 0 where pixels are transparent or NaN.
+    (H, W, 3) uint8, or (H, W, 4) with alpha 0 where pixels are transparent or have no data.
+
+    Examples
+    --------
+    >>> import fcr_cli, skimage.data
+    >>> fcr_cli.read_image(f"{skimage.data.data_dir}/astronaut.png").shape
+    (512, 512, 3)
     """
-    with open_photo(Path(path)) as photo:
-        rgb, visible = photo.picture()
+    bands = None if bands is None else BANDS.check("bands", bands)
+    if isinstance(path, io.TextIOBase):
+        raise FcrError("the file is open as text; open it with the mode 'rb'")
+    if hasattr(path, "read"):
+        rgb, visible = decoded(_decoder(io.BytesIO(path.read())), bands=bands)[1]
+    else:
+        with open_image(Path(path)) as decoder:
+            rgb, visible = decoded(decoder, bands=bands)[1]
     return rgb if visible is None else np.dstack([rgb, visible * np.uint8(255)])
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """The pixels to keep: the opaque ones if any is transparent, else those that are not black."""
-    with open_photo(path) as photo:
-        values = np.atleast_3d(np.nan_to_num(np.ma.filled(photo.values(), 0)))
-    if values.shape[2] in (2, 4):
-        if not (opaque := values[..., -1] > 0).all():
-            return opaque
-        values = values[..., :-1]
-    level = np.abs(values).max(axis=2)
-    return level > (level.max() / 2 if photo.format in LOSSY_FORMATS else 0)
+    """The pixels to keep: those that are neither transparent nor black.
+
+    A cut-out, which is a picture on a transparent ground, keeps its black pixels too.
+    """
+    with open_image(path) as decoder, decoding():
+        raster = decoder.raster()
+    level = np.abs(np.nan_to_num(raster.colours)).max(axis=2)
+    lossy = decoder.format in LOSSY_FORMATS
+    if raster.alpha is None or (opaque := raster.alpha > 0).all():
+        return level > (level.max() / 2 if lossy else 0)
+    shown = level[opaque].astype(float)
+    top = shown.max(initial=0)
+    slack = 0.1 * top * lossy
+    black, white = np.count_nonzero(shown <= slack), np.count_nonzero(shown >= top - slack)
+    # A mask has shades only along its outlines.
+    is_two_toned = top > 0 and len(shown) - black - white < min(0.5 * white, 0.1 * len(shown))
+    return opaque & (level > top / 2 * lossy) if is_two_toned else opaque
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
     try:
         yield
     except (FcrError, MemoryError):

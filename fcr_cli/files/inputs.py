@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fcr_cli.errors import FcrError, about
+from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.names import (
     HEIC_SUFFIXES,
     PHOTO_SUFFIXES,
     RAW_SUFFIXES,
-    endings,
     files_under,
     folded,
 )
+from fcr_cli.files.outputs import endings
 from fcr_cli.files.records import read_record
 
 _IMAGE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
@@ -52,12 +52,13 @@ def plan_batch(
 
 
 def _photos(given: Path, mask: Path | None) -> Iterator[tuple[Path, Path]]:
-    """Each photo, and its folder relative to `given`."""
-    is_folder = given.is_dir()
-    for path in files_under(given) if is_folder else [given]:
+    """Each photo, and its folder relative to `given`. A locked folder counts, as a failure."""
+    is_folder, locked = given.is_dir(), list[Path]()
+    for path in files_under(given, locked.append) if is_folder else [given]:
         is_mask = is_folder and mask is not None and path.resolve() == mask.resolve()
         if not is_mask and _is_photo(path, named=not is_folder):
             yield path, path.parent.relative_to(given) if is_folder else Path()
+    yield from ((path, path.relative_to(given)) for path in locked)
 
 
 def _is_photo(path: Path, named: bool) -> bool:
@@ -65,7 +66,7 @@ def _is_photo(path: Path, named: bool) -> bool:
     has_suffix = path.suffix.lower() in PHOTO_SUFFIXES | HEIC_SUFFIXES | RAW_SUFFIXES
     if not (has_suffix or named or not path.suffix) or path.name.startswith("._"):
         return False
-    if not (path.is_file() and os.access(path, os.R_OK)):
+    if not (os.access(path, os.R_OK) and path.is_file()):
         return has_suffix or named
     with path.open("rb") as file:
         return (has_suffix or file.read(4).startswith(_IMAGE_MARKS)) and not read_record(path)

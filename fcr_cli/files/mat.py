@@ -1,47 +1,62 @@
-"""MATLAB files as the Berkeley benchmark has them: `groundTruth`, `segs` and `ucm2`."""
+"""MATLAB files with the Berkeley benchmark's variables, or with one map of any name."""
 
 import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.io import loadmat, savemat
 
-from fcr_cli.errors import FcrError, describe
-from fcr_cli.label_arrays import as_label_map
+from fcr_cli.core.errors import FcrError, describe
+from fcr_cli.core.limits import check_size
+from fcr_cli.files.stored import Stored, chosen_variable
 
+BERKELEY_NAMES = ("groundTruth", "segs", "ucm2")
 _HEADER = b"MATLAB 5.0 MAT-file".ljust(116)  # without the usual date, so that reruns are equal
 _HEADER_SIZE = 128
 
 
-def read_mat(path: Path) -> tuple[list[np.ndarray], np.ndarray | None]:
-    """The label maps that the file holds, or else its `ucm2`."""
+def read_mat(path: Path, wanted: tuple[str, ...]) -> Stored:
+    """The maps are as they were stored, and may hold anything."""
     with path.open("rb") as file:
         try:
-            variables = loadmat(file, variable_names=["groundTruth", "segs", "ucm2"])
+            variables = loadmat(file)
         except NotImplementedError:
             raise FcrError("a version 7.3 MAT-file; save it with save(..., '-v7')") from None
         except MemoryError:
             raise
         except Exception as error:  # a damaged file raises every kind
             raise FcrError(f"not a MAT-file, or cut short ({describe(error)})") from error
-    if "ucm2" in variables:
-        return [], _checked_ucm(variables["ucm2"])
-    if not (maps := [*_maps(variables.get("groundTruth")), *_maps(variables.get("segs"))]):
-        raise FcrError("holds none of the variables segs, ucm2 and groundTruth")
-    return maps, None
+    found = {name: value for name, value in variables.items() if not name.startswith("__")}
+    berkeleys = [name for name in found if name in BERKELEY_NAMES or name in wanted]
+    name = chosen_variable(berkeleys or [name for name in found if _maps(found[name])], wanted)
+    if name == "ucm2":
+        return Stored(ucm=_checked_ucm(_dense(found[name])))
+    if maps := _maps(found[name], least=1):
+        return Stored(maps, is_berkeleys=name in BERKELEY_NAMES)
+    if lines := _maps(found[name], "Boundaries"):
+        return Stored(lines=tuple(each != 0 for each in lines))
+    raise FcrError(f"its variable {name} holds no map")
 
 
-def _maps(value: Any) -> list[np.ndarray]:
+def _dense(value: Any) -> np.ndarray:
+    if not sparse.issparse(value):
+        return value
+    check_size(value.shape[1] // 2, value.shape[0] // 2)
+    return value.toarray()
+
+
+def _maps(value: Any, field: str = "Segmentation", least: int = 2) -> tuple[np.ndarray, ...]:
     """Out of any nesting of cells and structs."""
-    if value is None:
-        return []
-    if value.dtype.names and "Segmentation" in value.dtype.names:
-        value = value["Segmentation"]
+    value = _dense(value)
+    if value.dtype.names:
+        return _maps(value[field], field, least) if field in value.dtype.names else ()
     if value.dtype == object:
-        return [each for cell in value.ravel(order="F") for each in _maps(cell)]
-    planes = np.moveaxis(value, 2, 0) if value.ndim == 3 else [value]
-    return [as_label_map(np.ascontiguousarray(plane)) for plane in planes]
+        return tuple(each for cell in value.ravel("F") for each in _maps(cell, field, least))
+    if value.dtype.kind not in "biuf" or value.ndim > 3 or min(value.shape) < least:
+        return ()
+    return tuple(map(np.ascontiguousarray, np.moveaxis(np.atleast_3d(value), 2, 0)))
 
 
 def _checked_ucm(ucm: np.ndarray) -> np.ndarray:

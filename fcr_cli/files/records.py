@@ -3,15 +3,21 @@
 import hashlib
 import os
 import re
+import zlib
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 from fcr_cli import __version__
-from fcr_cli.settings import Settings
+from fcr_cli.core.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 _PATTERN = re.compile(rb"fcr-record ((?:\w+=[\w.+/-]* )+);")
 _SEARCHED = 4096  # bytes at each end of a file
+_BLANK_SUM = "0" * 16
+_PNG_MARK, _PNG_KEY = b"\x89PNG", b"tEXtfcr\0"
+# What differs between the files of one run, or does not change the labels.
+_OF_THE_FILE = ("format", "version", "input", "source", "mask", "kind", "count", "tolerance", "sum")
 
 
 @dataclass(frozen=True)
@@ -19,11 +25,20 @@ class Record:
     fields: dict[str, str]
 
     @classmethod
+    def plain(cls, **values: object) -> "Record":
+        return cls({}).adding(format=FORMAT, version=__version__, **values)
+
+    @classmethod
     def of(cls, settings: Settings, digest: str, source: Path, mask: str = "none") -> "Record":
-        values = {"format": FORMAT, "version": __version__, "input": digest}
-        values["source"] = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
-        values |= {"mask": mask, "method": settings.method, **asdict(settings)}
-        return cls({name: _text(value) for name, value in values.items()})
+        place = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
+        values = {name: value for name, value in asdict(settings).items() if name != "model"}
+        if settings.weights_file:
+            values["weights"] = _weights_digest(settings.weights_file)
+        return cls.plain(input=digest, source=place, mask=mask, method=settings.method, **values)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {name: value for name, value in self.fields.items() if name not in _OF_THE_FILE}
 
     def adding(self, **values: object) -> "Record":
         return Record(self.fields | {name: _text(value) for name, value in values.items()})
@@ -31,12 +46,16 @@ class Record:
     def agrees(self, other: "Record", name: str) -> bool:
         return self.fields.get(name) == other.fields.get(name)
 
-    def is_same_job(self, made: "Record") -> bool:
+    def is_same_job(self, made: "Record | None") -> bool:
         """Whether `made` came from the same input, settings and version, wherever the input lay."""
-        return all(self.agrees(made, name) for name in self.fields if name != "source")
+        return made is not None and all(
+            self.agrees(made, name) for name in self.fields if name != "source"
+        )
 
     def __str__(self) -> str:
-        return f"fcr-record {' '.join(f'{name}={value}' for name, value in self.fields.items())} ;"
+        """With a blank checksum, which `sealed` fills in."""
+        fields = self.fields | {"sum": _BLANK_SUM}
+        return f"fcr-record {' '.join(f'{name}={value}' for name, value in fields.items())} ;"
 
 
 def _text(value: object) -> str:
@@ -49,5 +68,33 @@ def read_record(path: Path) -> Record | None:
     with path.open("rb") as file:
         head = file.read(_SEARCHED)
         file.seek(max(file.seek(0, os.SEEK_END) - _SEARCHED, 0))
-        found = _PATTERN.search(head) or _PATTERN.search(file.read())
+        return record_in(head) or record_in(file.read())
+
+
+def record_in(content: bytes) -> Record | None:
+    found = _PATTERN.search(content)
     return found and Record(dict(each.split("=") for each in found[1].decode().split()))
+
+
+def sealed(content: bytes) -> bytes:
+    """With the checksum of all else in its record, so that any later edit shows."""
+    found = _PATTERN.search(content)
+    assert found
+    end, is_png = found.end(), content.startswith(_PNG_MARK)
+    at = end - len(" ;") - len(_BLANK_SUM)
+    rest = memoryview(content)[end + 4 * is_png :]  # a PNG has its own checksum of the record
+    digest = hashlib.sha256(content[:at])
+    digest.update(rest)
+    head = content[:at] + digest.hexdigest()[: len(_BLANK_SUM)].encode() + b" ;"
+    crc = zlib.crc32(head[found.start() - len(_PNG_KEY) :]).to_bytes(4) * is_png
+    return b"".join([head, crc, rest])
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _weights_digest(path: Path) -> str:
+    return file_digest(path)[:16]

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 from fcr_cli.files.names import printable
+from fcr_cli.files.records import Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -21,3 +22,9 @@ def _cell(value: object) -> object:
         return value
     risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
     return "'" * risky + printable(value)
+
+
+def table_file(rows: Sequence[Sequence[object]], record: Record) -> bytes:
+    """The record goes in a last column, in the first row below the headings."""
+    header, first, *rest = rows if len(rows) > 1 else [rows[0], [""] * len(rows[0])]
+    return csv_bytes([[*header, "made_by"], [*first, str(record)], *([*row, ""] for row in rest)])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fcr_cli.errors import FcrError
+from fcr_cli.core.errors import FcrError
 
 
 def read_text(path: Path) -> str:

@@ -1,23 +1,24 @@
 """Write files whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from fcr_cli.errors import FcrError, about
+from fcr_cli.core.errors import FcrError, about
 
 _DRAFTS = ".fcr-{}.part"
 
 
-def write_whole(contents: Mapping[Path, bytes]) -> None:
-    """No file takes its name until all are on disk. Folders are made as needed."""
-    drafts = {path: path.with_name(_DRAFTS.format(os.urandom(8).hex())) for path in contents}
+def write_whole(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
+    """No file takes its name until all are on disk and the `outdated` ones are gone."""
+    drafts = {path: _draft_in(path.parent) for path in contents}
     try:
         for path, draft in drafts.items():
             with about(path):
                 _write_draft(draft, contents[path])
+        for path in outdated:
+            path.unlink(missing_ok=True)
         for path, draft in drafts.items():
             with about(path):
                 try:
@@ -27,6 +28,10 @@ def write_whole(contents: Mapping[Path, bytes]) -> None:
                     draft.replace(path)
     finally:
         _remove(drafts.values())
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / _DRAFTS.format(os.urandom(8).hex())
 
 
 def _write_draft(draft: Path, content: bytes) -> None:
@@ -47,19 +52,14 @@ def check_writable(folder: Path) -> None:
     if not existing.is_dir():
         raise FcrError(f"{existing}: is a file, not a folder; choose another place with -o")
     try:
-        tempfile.TemporaryFile(dir=existing).close()
+        # Not by `tempfile`, which on Windows tries almost for ever where it cannot write.
+        _write_draft(probe := _draft_in(existing), b"")
+        _remove([probe])
     except OSError as error:
         raise FcrError(
             f"{folder}: cannot write there ({str(error.strerror).lower()}); "
             "choose another place with -o"
         ) from error
-
-
-def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
-    if output.is_dir():
-        raise FcrError(f"{output}: is a folder; a file needs that name")
-    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
-        raise FcrError(f"{output}: is an input, which is never overwritten; choose another output")
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -2,6 +2,9 @@
 
 import hashlib
 import logging
+import os
+import pickle
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,34 +13,53 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import serialize
+from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-# Kernels may call into their own file and these; a change to either makes cached code stale.
-_SHARED_FILES = ("jit.py", "simd.py", "sets.py", "heap.py", "merge_rule.py")
+_PACKAGE = Path(__file__).parent.parent
+_DIGEST_SIZE = 32
 
 
 class _KernelCache(FunctionCache):
-    """One file per source, signature and processor, so that concurrent runs cannot mix them up."""
+    """One checked file per source, signature and processor.
 
-    def _select_file(self, signature: Any, codegen: Any) -> None:
-        key = (_source_digest(self._py_func.__code__.co_filename), signature, codegen.magic_tuple())
-        name = f"{self._impl.filename_base}-{hashlib.sha256(str(key).encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, None)
+    Numba's own cache trusts a damaged file, misses edits to a callee in another file, and loads
+    the whole compiler first, which triples the start-up time.
+    """
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        source = _source_digest(Path(self._py_func.__code__.co_filename))
+        key = (
+            source,
+            signature,
+            codegen.magic_tuple(),
+            numba.__version__,
+            numba.config.BOUNDSCHECK,
+        )
+        digest = hashlib.sha256(str(key).encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{self._impl.filename_base}-{digest}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own version loads the whole compiler first, which triples the start-up time.
         rtsys.initialize(context)
-        self._select_file(signature, context.codegen())
-        compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce("Compiling kernels for this processor; later runs start at once.")
-        return compiled
+        with suppress(OSError):
+            stored = self._file(signature, context.codegen()).read_bytes()
+            digest, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+            if digest == hashlib.sha256(content).digest():
+                return self._impl.rebuild(context, pickle.loads(content))
+        _announce("Compiling kernels for this processor; later runs start at once.")
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._select_file(signature, compiled.library.codegen)
+        content = serialize.dumps(self._impl.reduce(compiled))
+        path = self._file(signature, compiled.library.codegen)
+        draft = path.with_suffix(f".{os.urandom(8).hex()}")
         with suppress(OSError):  # a full disk costs the next run time, not this run its result
-            super().save_overload(signature, compiled)
+            try:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 class _NoCache(numba.core.caching.NullCache):
@@ -46,9 +68,15 @@ class _NoCache(numba.core.caching.NullCache):
 
 
 @cache
-def _source_digest(file: str) -> str:
-    paths = [Path(file), *(Path(__file__).with_name(name) for name in _SHARED_FILES)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+def _source_digest(file: Path) -> bytes:
+    """Of a file, and of the files with compiled code that it imports from."""
+    source = file.read_bytes()
+    if b"kernels.jit import" not in source and b"numba" not in source:
+        return b""
+    names = re.findall(r"^from fcr_cli\.([\w.]+) import", source.decode(), re.MULTILINE)
+    imported = (_PACKAGE.joinpath(*name.split(".")).with_suffix(".py") for name in names)
+    digests = [_source_digest(each) for each in imported if each.exists()]
+    return hashlib.sha256(b"".join([source, *digests])).digest()
 
 
 @cache

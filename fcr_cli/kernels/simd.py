@@ -1,7 +1,8 @@
-"""A vector of 16 int32 or float32 lanes for use in kernels, with `+ - * & |`.
+"""A vector of 16 int32 or float32 lanes for use in kernels, with `+ - * / & | << >>`.
 
 LLVM lowers it for any processor. Nothing is reordered or fused, so results are the same on all.
-`load` and `store` take a flat index into a C-ordered array and check no bounds.
+`load` and `store` take a flat index into a C-ordered array. Like any indexing in a kernel, they
+check bounds only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -56,20 +57,24 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = signature.args[0]
-    data = context.make_array(array)(context, builder, arguments[0]).data
+    given = context.make_array(array)(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, index.type(LANES - 1))):
+            cgutils.do_boundscheck(context, builder, end, given.nitems)
     stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
-    return builder.bitcast(builder.gep(data, [index]), stored.as_pointer()), stored
+    return builder.bitcast(builder.gep(given.data, [index]), stored.as_pointer()), stored
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Sixteen elements from `index` on. Narrow unsigned integers are widened."""
+    """Sixteen elements from `index` on. Narrow integers are widened."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, stored = _address(context, builder, signature, arguments)
         value = builder.load(address, align=1, typ=stored)
-        return builder.zext(value, ir.VectorType(_INT, LANES)) if narrow else value
+        widen = builder.sext if narrow and array.dtype.signed else builder.zext
+        return widen(value, ir.VectorType(_INT, LANES)) if narrow else value
 
     narrow = array.dtype.bitwidth < 32
     return _holding(array.dtype)(array, index), build
@@ -114,6 +119,7 @@ root = _unary(FLOATS, FLOATS, _emit_root)
 to_floats = _unary(INTS, FLOATS, lambda builder, vector, kind: builder.sitofp(vector, kind))
 to_ints = _unary(FLOATS, INTS, lambda builder, vector, kind: builder.fptosi(vector, kind))
 bits = _unary(FLOATS, INTS, lambda builder, vector, kind: builder.bitcast(vector, kind))
+from_bits = _unary(INTS, FLOATS, lambda builder, vector, kind: builder.bitcast(vector, kind))
 
 
 def _compare(builder: Any, how: str, first: Any, second: Any) -> Any:
@@ -145,6 +151,30 @@ def _binary(emit: Callable[..., Any]) -> Callable[..., Any]:
 @intrinsic
 def larger(_: Any, vector: Any, other: Any) -> Any:
     return vector(vector, other), _binary(_emit_larger)
+
+
+@intrinsic
+def smaller(_: Any, vector: Any, other: Any) -> Any:
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        return builder.select(_compare(builder, "<", first, second), first, second)
+
+    return vector(vector, other), _binary(emit)
+
+
+@intrinsic
+def pair_products(_: Any, vector: Any, other: Any) -> Any:
+    """Each lane holds two int16. Multiply them by the other's two, and add: x86's pmaddwd."""
+
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        halves, wide = (ir.VectorType(ir.IntType(size), 2 * LANES) for size in (16, 32))
+        products = builder.mul(
+            *(builder.sext(builder.bitcast(each, halves), wide) for each in (first, second))
+        )
+        return builder.add(
+            *(_shuffled(builder, products, list(range(odd, 2 * LANES, 2))) for odd in (0, 1))
+        )
+
+    return INTS(INTS, other), _binary(emit)
 
 
 def _test(how: str) -> Any:
@@ -193,6 +223,9 @@ for _name, _emit in {
     "add": _emitter("add", "fadd"),
     "sub": _emitter("sub", "fsub"),
     "mul": _emitter("mul", "fmul"),
+    "truediv": _emitter("sdiv", "fdiv"),
+    "lshift": _emitter("shl", "shl"),
+    "rshift": _emitter("ashr", "ashr"),
     "and": _emitter("and_", "and_"),
     "or": _emitter("or_", "or_"),
 }.items():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.hierarchy import Selector, Tree
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,5 @@ class Segmentation:
     labels: np.ndarray
     stages: list[Stage] = field(default_factory=list)
     tree: Tree | None = None
+    selector: Selector | None = None  # for the tree at full size
     clusters: int | None = None  # how many were left, for a method that merges clusters

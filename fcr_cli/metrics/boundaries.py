@@ -4,53 +4,29 @@ BDE (Wright and Yang): a pixel whose left and right, or upper and lower, neighbo
 F (Berkeley): a pixel whose 2x2 block holds two labels, thinned to a line.
 """
 
-import math
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
-MATCH_TOLERANCE = 0.0075  # of the image's diagonal
+from fcr_cli.metrics.pairs import Pair, Sums, over_humans
 
 
-def match_distance(shape: tuple[int, ...]) -> float:
-    return MATCH_TOLERANCE * math.hypot(*shape)
-
-
-def gradient_boundary(labels: np.ndarray) -> np.ndarray:
-    around = np.pad(labels, 1, mode="edge")
-    return (around[1:-1, 2:] != around[1:-1, :-2]) | (around[2:, 1:-1] != around[:-2, 1:-1])
-
-
-def block_boundary(labels: np.ndarray) -> np.ndarray:
-    around = np.pad(labels, (0, 1), mode="edge")
-    return (labels != around[:-1, 1:]) | (labels != around[1:, :-1]) | (labels != around[1:, 1:])
-
-
-class Outline:
-    """A boundary to measure distances to. A map with one region uses the image's frame."""
-
-    def __init__(self, boundary: np.ndarray) -> None:
-        if not boundary.any():
-            boundary = np.ones_like(boundary)
-            boundary[1:-1, 1:-1] = False
-        self.boundary = boundary
-        self.points = np.array(np.divmod(np.flatnonzero(boundary), boundary.shape[1]))
-
-    @cached_property
-    def _nearest(self) -> np.ndarray:
-        return nearest_marked(self.boundary)
-
-    def mean_distance_from(self, other: "Outline") -> float:
-        rows, columns = other.points
-        return float(np.hypot(*(self._nearest[:, rows, columns] - other.points)).mean())
-
-
-def nearest_marked(marked: np.ndarray) -> np.ndarray:
-    """(2, H, W): the row and column of the closest marked pixel."""
-    from scipy import ndimage  # slow to import, and `fcr segment` seldom needs it
-
-    return ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
-
-
-def displacement_error(first: Outline, second: Outline) -> float:
+@over_humans(np.mean)
+def displacement_error(pair: Pair) -> float:
+    first, second = pair.result.outline, pair.human.map.outline
     return (first.mean_distance_from(second) + second.mean_distance_from(first)) / 2
+
+
+def recall(pairs: Sequence[Pair]) -> Sums:
+    """Of all humans' boundary pixels, those that are matched."""
+    return sum(len(each.matched) for each in pairs), sum(
+        len(each.human.map.lines) for each in pairs
+    )
+
+
+def precision(pairs: Sequence[Pair]) -> Sums:
+    """Of the result's boundary pixels, those that any human matches."""
+    confirmed, claimed = np.zeros((2, np.prod(pairs[0].human.shape)), bool)
+    for each in pairs:
+        confirmed[each.matched] = claimed[each.result.lines] = True
+    return int(np.count_nonzero(confirmed)), int(np.count_nonzero(claimed))

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcr_cli.core.label_arrays import runs_between
+
 
 class Contingency(NamedTuple):
     """The filled cells only, so memory follows the image and not the number of labels."""
@@ -15,20 +17,10 @@ class Contingency(NamedTuple):
     column_totals: np.ndarray
 
 
-def compact(labels: np.ndarray) -> np.ndarray:
-    """The same regions, numbered from 0 in raster order whatever values they had."""
-    flat = labels.reshape(-1)
-    starts, lengths = _runs(flat[1:] != flat[:-1])
-    _, first_seen, numbers = np.unique(flat[starts], return_index=True, return_inverse=True)
-    ranks = np.empty(len(first_seen), np.int32)
-    ranks[np.argsort(first_seen)] = np.arange(len(first_seen))
-    return np.repeat(ranks[numbers], lengths).reshape(labels.shape)
-
-
 def contingency(first: np.ndarray, second: np.ndarray) -> Contingency:
     """Of two compact maps, or of the same selection of pixels from both."""
     first, second = first.reshape(-1), second.reshape(-1)
-    starts, lengths = _runs((first[1:] != first[:-1]) | (second[1:] != second[:-1]))
+    starts, lengths = runs_between((first[1:] != first[:-1]) | (second[1:] != second[:-1]))
     rows, columns = first[starts].astype(np.int64), second[starts]
     width = int(columns.max()) + 1
     cells, cell_of_run = np.unique(rows * width + columns, return_inverse=True)
@@ -39,8 +31,3 @@ def contingency(first: np.ndarray, second: np.ndarray) -> Contingency:
         np.bincount(rows, lengths),
         np.bincount(columns, lengths),
     )
-
-
-def _runs(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.append(0, np.flatnonzero(changes) + 1)
-    return starts, np.diff(starts, append=len(changes) + 1)

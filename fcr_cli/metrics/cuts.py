@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fcr_cli.metrics.contingency import compact
+from fcr_cli.core.label_arrays import compact
 
 
 def even_thresholds(count: int) -> np.ndarray:
@@ -13,10 +13,6 @@ def ucm_regions(ucm: np.ndarray, threshold: float) -> np.ndarray:
     from scipy import ndimage
 
     return ndimage.label(np.asarray(ucm) <= threshold, np.ones((3, 3)))[0][1::2, 1::2]
-
-
-def ucm_boundary(ucm: np.ndarray, threshold: float) -> np.ndarray:
-    return np.asarray(ucm)[2::2, 2::2] >= threshold
 
 
 def split_classes(labels: np.ndarray) -> np.ndarray:

@@ -6,13 +6,15 @@ for each metric with the truth in hand. Precision and recall are those at the be
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fcr_cli.metrics.tally import LOWER_IS_BETTER, Sum, score
+from fcr_cli.metrics.table import TABLE
+from fcr_cli.metrics.tally import harmonic_mean, score, sums
 
 RESAMPLES, CONFIDENCE = 2000, 0.95
-BOUNDARY_METRICS = ("f", "precision", "recall")
+FEWEST_FOR_INTERVALS = 10  # images; with fewer, the bootstrap is far too sure of itself
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Summary:
     """One metric. A plain result is a series of one cut."""
 
     metric: str
+    leader: str  # the metric that chooses the cut
     tallies: np.ndarray  # (images, cuts, sums)
 
     @cached_property
@@ -37,12 +40,12 @@ class Summary:
     @cached_property
     def ods(self) -> float:
         """The Berkeley benchmark also looks for F between neighbouring cuts."""
-        if self.metric not in BOUNDARY_METRICS or len(self.by_cut) == 1:
+        if self.leader != "f" or len(self.by_cut) == 1:
             return float(self.by_cut[self.best_cut])
         cuts = np.arange(len(self.by_cut))
         between = np.linspace(0, cuts[-1], 99 * cuts[-1] + 1)
         recall, precision = (np.interp(between, cuts, each) for each in self.curve)
-        f = 2 * recall * precision / np.maximum(recall + precision, 1e-300)
+        f = harmonic_mean(recall, precision)
         return float({"f": f, "precision": precision, "recall": recall}[self.metric][f.argmax()])
 
     @property
@@ -57,14 +60,24 @@ class Summary:
 
     @property
     def curve_area(self) -> float:
-        """Over the recalls that the curve reaches, in steps of 0.01."""
+        """AP: Berkeley's area, which is also Dollár's. Over the recalls that the curve reaches."""
         recall, first = np.unique(self.curve[0], return_index=True)
         return float(
             np.interp(np.arange(101) / 100, recall, self.curve[1][first], 0, 0).sum() / 100
         )
 
-    def share_of_area(self, covered: float) -> float:
-        return covered / float(self.tallies[:, 0, Sum.AREA].sum())
+    @property
+    def recall_at_half(self) -> float:
+        """R50: the recall at a precision of 0.5, or at the lowest precision if that is higher."""
+        precision, first = np.unique(self.curve[1], return_index=True)
+        drawn = precision > 0  # a cut with no boundary has no precision
+        if not drawn.any():
+            return 0.0
+        return float(np.interp(0.5, precision[drawn], self.curve[0][first][drawn], right=0))
+
+    @property
+    def whole(self) -> float:
+        return float(sums(self.metric, self.tallies[:, 0])[1].sum())
 
     @cached_property
     def resampled(self) -> np.ndarray:
@@ -74,10 +87,27 @@ class Summary:
         return score(self.metric, np.array([tallies[each].sum(0) for each in draws]))
 
     def _merit(self, tallies: np.ndarray) -> np.ndarray:
-        values = score("f" if self.metric in BOUNDARY_METRICS else self.metric, tallies)
-        return -values if self.metric in LOWER_IS_BETTER else values
+        return TABLE[self.leader].sign * score(self.leader, tallies)
 
 
-def interval(samples: np.ndarray) -> tuple[float, float]:
+class Spread(NamedTuple):
+    """A score's interval, and its paired difference from another result's."""
+
+    low: float
+    high: float
+    diff: float
+    diff_low: float
+    diff_high: float
+
+    @classmethod
+    def of(cls, summary: Summary, base: Summary) -> "Spread":
+        """The intervals are NaN if there are too few images."""
+        if len(summary.tallies) < FEWEST_FOR_INTERVALS:
+            return cls(np.nan, np.nan, summary.ods - base.ods, np.nan, np.nan)
+        paired = summary.resampled - base.resampled
+        return cls(*_interval(summary.resampled), summary.ods - base.ods, *_interval(paired))
+
+
+def _interval(samples: np.ndarray) -> tuple[float, float]:
     low, high = np.quantile(samples, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)

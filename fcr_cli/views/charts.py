@@ -1,75 +1,132 @@
-"""Small line charts as inline SVG."""
+"""Charts of scores, through matplotlib."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import io
+from collections.abc import Iterator
+from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.figure import Figure
 
-from fcr_cli.views.html import text
+from fcr_cli.files.encoding import png_with_record
+from fcr_cli.files.names import printable
+from fcr_cli.files.records import Record
+from fcr_cli.metrics.evaluation import Comparison
+from fcr_cli.metrics.table import TABLE, TITLES
+from fcr_cli.metrics.tally import harmonic_mean
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_LEFT, _TOP, _WIDTH, _HEIGHT = 46, 10, 270, 190
-_MOST_DOTS = 12
-
-
-class Line(NamedTuple):
-    x: np.ndarray
-    y: np.ndarray
-    series: int
-    filled: bool = False
+COLOURS = ("#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
+_GREEN = "#009e73"
+# Names are text and not formulas; journals want embedded TrueType; reruns give equal files.
+_STYLE: Any = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "fcr",
+}
+_NO_DATE: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 def colour(series: int) -> str:
     return COLOURS[series % len(COLOURS)]
 
 
-def histograms(name: str, series: Sequence[np.ndarray]) -> str:
-    bins = int(np.clip(np.sqrt(len(series[0])) * 1.5, 5, 30))
-    edges = np.histogram_bin_edges(np.round(np.concatenate(series), 6), bins)
-    lines = [
-        Line(edges.repeat(2), np.pad(np.histogram(each.round(6), edges)[0].repeat(2), 1), i, True)
-        for i, each in enumerate(series)
+def plot_file(comparison: Comparison, suffix: str, record: Record) -> bytes:
+    with matplotlib.rc_context(_STYLE):
+        content = _saved(_precision_recall(comparison), suffix[1:])
+    if suffix == ".png":
+        return png_with_record(content, record)
+    return (
+        content + (f"% {record}\n%%EOF\n" if suffix == ".pdf" else f"<!-- {record} -->\n").encode()
+    )
+
+
+def report_charts(comparison: Comparison) -> dict[str, bytes]:
+    """SVG files, by what they show."""
+    with matplotlib.rc_context(_STYLE):
+        return {name: _saved(figure, "svg") for name, figure in _figures(comparison)}
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=_NO_DATE[kind])
+    return file.getvalue()
+
+
+def _precision_recall(comparison: Comparison) -> Figure:
+    figure = Figure((4.8, 4.8), layout="constrained")
+    axes, ticks = figure.subplots(), np.linspace(0, 1, 11)
+    axes.set(
+        xlabel="Recall",
+        ylabel="Precision",
+        xticks=ticks,
+        yticks=ticks,
+        xlim=(0, 1),
+        ylim=(0, 1),
+        aspect=1,
+    )
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    for f in ticks[1:-1]:
+        recall = np.geomspace(f / (2 - f), 1, 100)
+        axes.plot(recall, f * recall / (2 * recall - f), color=_GREEN, lw=0.6, alpha=0.45)
+        axes.text(1.005, f / (2 - f), f"F={f:.1f}", color=_GREEN, size=6, va="center")
+    entries = []
+    for i, each in enumerate(comparison.evaluations):
+        summaries, ink = each.summaries, colour(i)
+        best = (summaries["recall"].ods, summaries["precision"].ods)
+        (handle,) = axes.plot(*best, "o", color=ink, ms=5, clip_on=False, zorder=4)
+        if each.curve:
+            curve = np.array(each.curve.curve)
+            style = ("-", "--", ":")[i // len(COLOURS) % 3]
+            (handle,) = axes.plot(*curve[:, curve[0] > 0], style, color=ink, lw=1.8)
+        entries.append((summaries["f"].ods, printable(each.name), handle))
+    if comparison.humans:
+        (handle,) = axes.plot(*comparison.humans, "D", color=_GREEN, ms=6, clip_on=False)
+        entries.append((float(harmonic_mean(*np.array(comparison.humans))), "Humans", handle))
+    entries.sort(key=lambda entry: -entry[0])
+    names = [
+        f"[F = {f:.3f}] {name if len(name) <= 44 else '…' + name[-43:]}" for f, name, _ in entries
     ]
-    return chart(name, "Images", lines)
-
-
-def chart(x_name: str, y_name: str, lines: Sequence[Line], unit_square: bool = False) -> str:
-    x_ticks, y_ticks = (
-        _ticks(np.array([0, 1]) if unit_square else np.concatenate([line[axis] for line in lines]))
-        for axis in (0, 1)
+    title = f"Subset: {comparison.subset}" if comparison.subset else None
+    axes.legend(
+        [entry[2] for entry in entries],
+        names,
+        loc="lower left",
+        fontsize=8,
+        title=title,
+        title_fontsize=8,
     )
+    return figure
 
-    def across(values: np.ndarray) -> np.ndarray:
-        return np.interp(values, x_ticks[[0, -1]], [_LEFT, _LEFT + _WIDTH]).round(1)
 
-    def up(values: np.ndarray) -> np.ndarray:
-        return np.interp(values, y_ticks[[0, -1]], [_TOP + _HEIGHT, _TOP]).round(1)
-
-    parts, bottom = [], _TOP + _HEIGHT
-    for tick, x in zip(x_ticks, across(x_ticks)):
-        parts.append(
-            f'<path d="M{x} {_TOP}V{bottom}"/><text x="{x}" y="{bottom + 15}">{tick:g}</text>'
+def _figures(comparison: Comparison) -> Iterator[tuple[str, Figure]]:
+    if "f" in comparison.metrics:
+        yield "Precision against Recall", _precision_recall(comparison)
+    for metric in (name for name in comparison.metrics if not TABLE[name].comes_with):
+        having = {
+            colour(i): e for i, e in enumerate(comparison.evaluations) if metric in e.summaries
+        }
+        values = {ink: each.summaries[metric].by_image.round(6) for ink, each in having.items()}
+        every = np.concatenate(list(values.values()))
+        edges = np.histogram_bin_edges(
+            every, int(np.clip(np.sqrt(len(every) / len(having)) * 1.5, 5, 30))
         )
-    for tick, y in zip(y_ticks, up(y_ticks)):
-        parts.append(f'<path d="M{_LEFT} {y}h{_WIDTH}"/><text x="30" y="{y + 4:g}">{tick:g}</text>')
-    parts.append(f'<text x="{_LEFT + _WIDTH / 2}" y="{bottom + 32}">{text(x_name)}</text>')
-    parts.append(
-        f'<text transform="translate(10 {_TOP + _HEIGHT / 2}) rotate(-90)">{text(y_name)}</text>'
-    )
-    for line in lines:
-        ink, points = colour(line.series), list(zip(across(line.x), up(line.y)))
-        path, fill = " ".join(f"{x},{y}" for x, y in points), f"{ink}30" if line.filled else "none"
-        parts.append(f'<polyline points="{path}" stroke="{ink}" fill="{fill}"/>')
-        if not line.filled and len(points) <= _MOST_DOTS:
-            parts += [f'<circle cx="{x}" cy="{y}" r="3" fill="{ink}"/>' for x, y in points]
-    label = text(f"{y_name} against {x_name}")
-    return f'<svg viewBox="0 0 330 240" role="img" aria-label="{label}">{"".join(parts)}</svg>'
+        figure, axes = _small_chart(TITLES[metric], "Images")
+        for ink, each in values.items():
+            axes.stairs(
+                np.histogram(each, edges)[0], edges, fill=True, fc=f"{ink}30", ec=ink, lw=1.5
+            )
+        yield f"Images against {TITLES[metric]}", figure
+        for word in {each.cut_word for each in having.values() if each.thresholds is not None}:
+            figure, axes = _small_chart(word.capitalize(), TITLES[metric])
+            for ink, each in having.items():
+                if each.thresholds is not None and each.cut_word == word:
+                    axes.plot(each.thresholds, each.summaries[metric].by_cut, ".-", color=ink, ms=3)
+            yield f"{TITLES[metric]} against {word}", figure
 
 
-def _ticks(values: np.ndarray) -> np.ndarray:
-    """Round numbers that enclose `values`."""
-    rough = (np.ptp(values).round(6) or 1) / 5
-    steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= rough * 0.999][0]
-    low, high = np.floor(values.min() / step + 1e-9), np.ceil(values.max() / step - 1e-9)
-    return np.arange(low, max(high, low + 1) + 1) * step + 0
+def _small_chart(x_name: str, y_name: str) -> tuple[Figure, Any]:
+    figure = Figure((3.8, 2.8))
+    axes = figure.add_axes((0.18, 0.18, 0.78, 0.78), xlabel=x_name, ylabel=y_name, axisbelow=True)
+    axes.grid(color="0.92")
+    return figure, axes

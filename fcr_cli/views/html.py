@@ -2,12 +2,13 @@
 
 import base64
 import html
+import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
+from PIL import Image
 
 from fcr_cli.files.names import printable
 
@@ -17,11 +18,15 @@ def text(value: object) -> str:
     return html.escape(printable(value))
 
 
-def data_url(pixels: np.ndarray, image_format: str = "jpeg") -> str:
-    content = iio.imwrite(
-        "<bytes>", pixels, extension=f".{image_format}", quality=88, subsampling=0
-    )
-    return f"data:image/{image_format};base64,{base64.b64encode(content).decode()}"
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_url(pixels: np.ndarray, quality: int | None = None) -> str:
+    """A JPEG of that quality, or else a PNG."""
+    kind, options = ("jpeg", {"quality": quality, "subsampling": 0}) if quality else ("png", {})
+    Image.fromarray(pixels).save(file := io.BytesIO(), kind, **options)
+    return data_url(file.getvalue(), kind)
 
 
 def filled_template(name: str, parts: Mapping[str, object]) -> bytes:

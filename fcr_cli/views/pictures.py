@@ -3,10 +3,10 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from fcr_cli.core.label_arrays import block_boundary
+from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.methods.result import Segmentation, Stage
-from fcr_cli.metrics.boundaries import block_boundary
-from fcr_cli.sizes import fitted, resampled
-from fcr_cli.views.measures import mean_colours
+from fcr_cli.views.measures import region_means
 
 LINE, LEFT_OUT = (255, 230, 0), (128, 128, 128)
 _PIXELS_PER_LINE_WIDTH = 900
@@ -16,7 +16,7 @@ _TILE, _GAP, _CAPTION, _COLUMNS = 320, 8, 22, 3
 def overlay(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """Borders on the photo, wide enough to see when the whole of it is on screen."""
     lines = block_boundary(labels)
-    for _ in range(max(labels.shape) // _PIXELS_PER_LINE_WIDTH // 2):
+    for _ in range(min(max(labels.shape), 4 * min(labels.shape)) // _PIXELS_PER_LINE_WIDTH // 2):
         for view in (lines, lines.T):
             view[1:] |= view[:-1]
             view[:-1] |= view[1:]
@@ -32,7 +32,7 @@ def without_hidden(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def mean_picture(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
-    colours = np.rint(mean_colours(labels, rgb)).astype(np.uint8)
+    colours = np.rint(region_means(labels, rgb)).astype(np.uint8)
     colours[0] = LEFT_OUT
     return colours[labels]
 

@@ -1,49 +1,65 @@
 """The page that `fcr evaluate --report` writes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fcr_cli.metrics.contingency import compact
-from fcr_cli.metrics.evaluation import Evaluation
-from fcr_cli.metrics.names import TITLES
-from fcr_cli.metrics.tally import LOWER_IS_BETTER
-from fcr_cli.sizes import fitted, resampled
+from fcr_cli.core.label_arrays import compact
+from fcr_cli.core.sizes import fitted, nearest_indices, resampled
+from fcr_cli.core.threads import in_threads
+from fcr_cli.files.records import Record
+from fcr_cli.metrics.evaluation import Comparison
+from fcr_cli.metrics.scoring import Result
+from fcr_cli.metrics.table import TABLE, TITLES
 from fcr_cli.views import charts, pictures, score_tables
-from fcr_cli.views.html import data_url, filled_template, text
+from fcr_cli.views.html import data_url, filled_template, picture_url, text
 
-_EXTREMES, _MOST_HUMANS, _SIDE = 3, 5, 240
+_MOST_HUMANS, _SIDE = 3, 200
+_MOST_PICTURED, _EXTREMES = 500, 20  # past that many images, only the extremes have pictures
 
 
 class Example(NamedTuple):
     photo: np.ndarray | None
-    result: np.ndarray
+    results: list[np.ndarray | Result]  # labels at the best cut, or an edge map
     humans: list[np.ndarray]
+    is_lines: bool
 
 
-Loader = Callable[[int, str, int], Example]  # from the segmenter's index, the image and the cut
-
-
-def report(evaluations: Sequence[Evaluation], load: Loader) -> bytes:
-    summaries = evaluations[0].summaries
+def report(
+    comparison: Comparison, load: Callable[[str], Example], record: Record, threads: int
+) -> bytes:
+    evaluations = comparison.evaluations
     legend = (
         f'<span><i style="background:{charts.colour(i)}"></i>{text(each.title)}</span>'
         for i, each in enumerate(evaluations)
     )
-    distributions = (
-        charts.histograms(TITLES[name], [each.summaries[name].by_image for each in evaluations])
-        for name in evaluations[0].protocol.sizes
+    drawn = charts.report_charts(comparison).items()
+    cuts = (
+        f"<details><summary>{text(each.name)}: each cut, ODS and OIS</summary>"
+        f"{_table(score_tables.cuts_table(each))}{_paragraphs(score_tables.cut_extras(each))}</details>"
+        for each in evaluations
+        if each.thresholds is not None
     )
+    rankings, count = _rankings(comparison), len(evaluations[0].images)
+    merits = np.array(list(rankings.values()))
+    ranks = merits.argsort(1).argsort(1)
+    pictured = (np.minimum(ranks, count - 1 - ranks) < _EXTREMES).any(0) | (count <= _MOST_PICTURED)
+    section = partial(_section, comparison, load, merits, pictured)
     parts = {
         "title": text(", ".join(each.name for each in evaluations)),
-        "captions": _paragraphs(score_tables.captions(evaluations)),
-        "table": _table(score_tables.main_table(evaluations)),
+        "verdicts": _paragraphs(score_tables.verdicts(comparison)),
+        "captions": _paragraphs(score_tables.captions(comparison)),
+        "table": _table(score_tables.main_table(comparison)),
         "legend": "".join(legend),
-        "distributions": "".join(distributions),
-        "curves": _curves(evaluations),
-        "ranked_by": TITLES[next(iter(summaries))],
-        "extremes": "".join(_extremes(each, i, load) for i, each in enumerate(evaluations)),
+        "charts": "".join(
+            f'<img src="{data_url(svg, "svg+xml")}" alt="{name}">' for name, svg in drawn
+        ),
+        "cuts": "".join(cuts),
+        "rankings": "".join(f"<option>{text(name)}</option>" for name in rankings),
+        "images": "".join(in_threads(section, range(count), threads)),
+        "record": record,
     }
     return filled_template("report.html", parts)
 
@@ -60,52 +76,66 @@ def _table(table: score_tables.Table) -> str:
     return f'<div class="scroll"><table>{"".join(rows)}</table></div>'
 
 
-def _curves(evaluations: Sequence[Evaluation]) -> str:
-    drawn, tables = [], ""
-    if "f" in evaluations[0].summaries:
-        lines = [charts.Line(*each.summaries["f"].curve, i) for i, each in enumerate(evaluations)]
-        drawn.append(charts.chart("Recall", "Precision", lines, unit_square=True))
-    for word in ("threshold", "cut"):
-        for name in evaluations[0].protocol.sizes:
-            lines = [
-                charts.Line(each.thresholds, each.summaries[name].by_cut, i)
-                for i, each in enumerate(evaluations)
-                if each.thresholds is not None and each.cut_word == word
-            ]
-            drawn += [charts.chart(word.capitalize(), TITLES[name], lines)] if lines else []
-    for each in evaluations:
-        if each.thresholds is not None:
-            tables += f"<details><summary>{text(each.name)}: each cut, ODS and OIS</summary>"
-            tables += _table(score_tables.cuts_table(each))
-            tables += _paragraphs(score_tables.cut_extras(each)) + "</details>"
-    return f'<h2>Curves</h2><div class="charts">{"".join(drawn)}</div>{tables}' if drawn else ""
-
-
-def _extremes(evaluation: Evaluation, index: int, load: Loader) -> str:
-    metric, summary = next(iter(evaluation.summaries.items()))
-    order = np.argsort(summary.by_image * (1 if metric in LOWER_IS_BETTER else -1), kind="stable")
-    best = order[: min(_EXTREMES, (len(order) + 1) // 2)]
-    parts = [f"<h3>{text(evaluation.title)}</h3>"]
-    for rank, chosen in (("Best", best), ("Worst", order[len(best) :][::-1][:_EXTREMES])):
-        for i in chosen:
-            photo, result, humans = load(index, evaluation.images[i], summary.best_cut)
-            shape = fitted(humans[0].shape, _SIDE)
-            tiles = [("Result", _map_url(result, shape))]
-            tiles += [
-                (f"Human {n}", _map_url(m, shape)) for n, m in enumerate(humans[:_MOST_HUMANS], 1)
-            ]
-            if photo is not None:
-                tiles.insert(0, ("Photo", data_url(resampled(photo[..., :3], shape))))
-            figures = "".join(
-                f'<figure><img src="{url}" alt="{name}"><figcaption>{name}</figcaption></figure>'
-                for name, url in tiles
+def _rankings(comparison: Comparison) -> dict[str, np.ndarray]:
+    """The ways to order the images, each with a figure that is higher for a better image."""
+    rankings = {}
+    for metric in comparison.metrics:
+        having = [each for each in comparison.evaluations if metric in each.summaries]
+        merits = [(TABLE[metric].sign or 1) * each.summaries[metric].by_image for each in having]
+        for each, merit in zip(having, merits):
+            rankings[f"{TITLES[metric]} of {each.name}"] = merit
+        for each, merit in zip(having[1:], merits[1:]):
+            rankings[f"{TITLES[metric]}: gain of {each.name} on {having[0].name}"] = (
+                merit - merits[0]
             )
-            heading = f"{rank}: {evaluation.images[i]}, {TITLES[metric]} {summary.by_image[i]:.4f}"
-            parts.append(f'<h4>{text(heading)}</h4><div class="maps">{figures}</div>')
-    return "".join(parts)
+    return rankings
 
 
-def _map_url(labels: np.ndarray, shape: tuple[int, int]) -> str:
-    small = resampled(labels, shape)
-    numbers = (compact(np.asarray(small)) + 1) * ~np.ma.getmaskarray(small)
-    return data_url(pictures.false_colours(numbers), "png")
+def _section(
+    comparison: Comparison,
+    load: Callable[[str], Example],
+    merits: np.ndarray,
+    pictured: np.ndarray,
+    index: int,
+) -> str:
+    """One image, with all results side by side."""
+    name = list(comparison.evaluations[0].images)[index]
+    captions = [
+        f"{each.name}\n"
+        + ", ".join(f"{TITLES[m]}\xa0{s.by_image[index]:.3f}" for m, s in each.summaries.items())
+        for each in comparison.evaluations
+    ]
+    tiles = [(caption, "") for caption in captions]
+    if pictured[index]:
+        photo, results, humans, is_lines = load(name)
+        shape = fitted(humans[0].shape, _SIDE)
+        tiles = [(caption, _map_url(each, shape)) for caption, each in zip(captions, results)]
+        for number, each in enumerate(humans[:_MOST_HUMANS], 1):
+            shown = Result(edges=each * 1.0) if is_lines else each
+            tiles.append((f"Truth {number} of {len(humans)}", _map_url(shown, shape)))
+        if photo is not None:
+            shown = photo[..., 3] if photo.shape[2] > 3 else np.ones(photo.shape[:2], bool)
+            tiles.insert(
+                0, ("Photo", picture_url(pictures.reduced(photo[..., :3], shown, _SIDE)[0], 80))
+            )
+    figures = "".join(
+        "<figure>"
+        + f'<img src="{url}" alt="">' * bool(url)
+        + f"<figcaption>{text(caption)}</figcaption></figure>"
+        for caption, url in tiles
+    )
+    data = " ".join(f"{each:.6g}" for each in merits[:, index])
+    return f'<section data-merits="{data}"><h3>{text(name)}</h3><div class="maps">{figures}</div></section>'
+
+
+def _map_url(values: np.ndarray | Result, shape: tuple[int, int]) -> str:
+    if isinstance(values, Result):
+        strongest = values.pixels
+        for axis, size in enumerate(shape):  # so that thin lines survive
+            starts = nearest_indices(strongest.shape[axis], size)
+            strongest = np.maximum.reduceat(strongest, starts, axis)
+        return picture_url(pictures.grey_levels(1 - strongest))
+    small = resampled(values, shape)
+    return picture_url(
+        pictures.false_colours((compact(np.asarray(small)) + 1) * ~np.ma.getmaskarray(small))
+    )

@@ -1,85 +1,181 @@
-"""Scores as tables: to read, and to load into a spreadsheet."""
+"""Scores as text and tables: to read, and to load into a spreadsheet."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 
-from fcr_cli.metrics.evaluation import Evaluation, Protocol
-from fcr_cli.metrics.names import PAPER_METRICS, TITLES
-from fcr_cli.metrics.summary import CONFIDENCE, RESAMPLES, Summary, interval
+import numpy as np
+
+from fcr_cli.metrics.evaluation import Comparison, Evaluation
+from fcr_cli.metrics.summary import CONFIDENCE, FEWEST_FOR_INTERVALS, RESAMPLES, Spread, Summary
+from fcr_cli.metrics.table import MATCH_TOLERANCE, PAPER_METRICS, TABLE, TITLES
 
 Table = list[list[str]]
-_SPREADS = ("low", "high", "diff", "diff_low", "diff_high")
 
 
-def captions(evaluations: Sequence[Evaluation]) -> list[str]:
-    first = evaluations[0]
+def summary(comparison: Comparison) -> str:
+    """What `fcr evaluate` prints."""
+    blocks = [
+        "\n".join([each.name, aligned(cuts_table(each)), *cut_extras(each), ""])
+        for each in comparison.evaluations
+        if each.thresholds is not None
+    ]
+    return "\n".join(
+        [*blocks, aligned(main_table(comparison)), *captions(comparison), *verdicts(comparison)]
+    )
+
+
+def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
+    first = comparison.evaluations[0]
+    count, scored = len(first.images), first.images.values()
     sizes = "; ".join(
         f"{', '.join(TITLES[metric] for metric in metrics)} at "
         + ("native size" if size is None else f"longest side {size}")
-        for size, metrics in _by_size(first.protocol).items()
+        for size, metrics in _by_size(comparison).items()
     )
-    lines = [f"{len(first.images)} image{'s' * (len(first.images) > 1)}. {sizes}."]
-    if len(evaluations) > 1:
+    fewest, most = min(each.humans for each in scored), max(each.humans for each in scored)
+    maps = (
+        f"{fewest} to {most} truth maps" if fewest < most else f"{most} truth map{'s' * (most > 1)}"
+    )
+    shares = [each.share for each in scored]
+    least = f" ({_percent(min(shares))} in one image)" * (np.ptp(shares) > 0.001)
+    images = (
+        f"Subset: {comparison.subset}" if comparison.subset else f"{count} image{'s' * (count > 1)}"
+    )
+    lines = [
+        f"{images}. {sizes}.",
+        f"{maps} for each image; {_percent(np.mean(shares))} of the pixels were scored{least}.",
+    ]
+    if "f" in comparison.metrics and first.protocol.tolerance != MATCH_TOLERANCE:
+        lines.append(f"F matches within {first.protocol.tolerance:g} of the diagonal.")
+    if first.protocol.nms:
+        lines.append("Edge maps were thinned by non-maximum suppression.")
+    if len(comparison.evaluations) > 1 and intervals:
         lines.append(
             f"In brackets: {CONFIDENCE:.0%} intervals from {RESAMPLES} bootstrap samples of the "
             f"images. Differences are paired, from {first.name}."
+            if count >= FEWEST_FOR_INTERVALS
+            else f"Differences are from {first.name}. Too few images for intervals, "
+            f"which need {FEWEST_FOR_INTERVALS}."
         )
-    if any(each.thresholds is not None for each in evaluations):
+    if any(each.thresholds is not None for each in comparison.evaluations):
         lines.append(
             "ODS: the best single cut for each score. OIS: the best for each image. "
             "Both are chosen with the truth."
         )
+    return lines + comparison.notes
+
+
+def _percent(share: float | np.floating) -> str:
+    """Never 100% unless it is all."""
+    return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
+
+
+def verdicts(comparison: Comparison) -> list[str]:
+    """For each score, which result is best, and whether it is clearly ahead of the next."""
+    lines = []
+    for metric in (name for name in comparison.metrics if not TABLE[name].comes_with):
+        sign, having = (
+            TABLE[metric].sign,
+            [e for e in comparison.evaluations if metric in e.summaries],
+        )
+        if len(having) < 2:
+            continue
+        best, second, *_ = sorted(having, key=lambda each: -sign * each.summaries[metric].ods)
+        spread = Spread.of(best.summaries[metric], second.summaries[metric])
+        if abs(spread.diff) < 5e-5:
+            lines.append(f"{TITLES[metric]}: {best.name} and {second.name} are level.")
+            continue
+        if np.isnan(spread.diff_low):
+            judgement = "there are too few images to say whether that is more than chance"
+        else:
+            is_clear = spread.diff_low * spread.diff_high > 0
+            judgement = f"the difference is {'' if is_clear else 'not '}significant"
+        lines.append(
+            f"{TITLES[metric]}: {best.name} is better than {second.name} "
+            f"by {abs(spread.diff):.4f}; {judgement}."
+        )
     return lines
 
 
-def main_table(evaluations: Sequence[Evaluation]) -> Table:
+def main_table(comparison: Comparison) -> Table:
     """A row for each segmenter."""
-    first, compared = evaluations[0], len(evaluations) > 1
-    table = [["Results", *(TITLES[metric] for metric in first.summaries)]]
+    evaluations, metrics = comparison.evaluations, comparison.metrics
+    table = [["Results", *(TITLES[metric] for metric in metrics)]]
     for each in evaluations:
-        table.append(_row(each.title, each, lambda summary: f"{summary.ods:.4f}"))
-        if compared:
-            spreads = [_spread(summary, first) for summary in each.summaries.values()]
-            table.append(["  interval", *(f"[{s[0]:.4f}, {s[1]:.4f}]" for s in spreads)])
-            if each is not first:
-                table.append(["  difference", *(f"{s[2]:+.4f}" for s in spreads)])
-                table.append(["  its interval", *(f"[{s[3]:+.4f}, {s[4]:+.4f}]" for s in spreads)])
+        table.append(
+            [
+                each.title,
+                *(f"{each.summaries[m].ods:.4f}" if m in each.summaries else "-" for m in metrics),
+            ]
+        )
+        if len(evaluations) == 1:
+            continue
+        has_intervals, spreads = (
+            len(each.images) >= FEWEST_FOR_INTERVALS,
+            _spreads(each, comparison),
+        )
+        forms = {"  interval": "[{0.low:.4f}, {0.high:.4f}]"} if has_intervals else {}
+        if each is not evaluations[0]:
+            forms["  difference"] = "{0.diff:+.4f}"
+            forms |= (
+                {"  its interval": "[{0.diff_low:+.4f}, {0.diff_high:+.4f}]"}
+                if has_intervals
+                else {}
+            )
+        for name, form in forms.items():
+            table.append(
+                [name, *(form.format(spreads[m]) if m in spreads else "" for m in metrics)]
+            )
     return table
+
+
+def _spreads(evaluation: Evaluation, comparison: Comparison) -> dict[str, Spread]:
+    """Each from the first result that has the score."""
+    return {
+        metric: Spread.of(
+            own, next(e.summaries[metric] for e in comparison.evaluations if metric in e.summaries)
+        )
+        for metric, own in evaluation.summaries.items()
+    }
 
 
 def cuts_table(evaluation: Evaluation) -> Table:
-    """For a hierarchy or a series."""
-    thresholds = evaluation.thresholds
+    """For a hierarchy, a series or edge maps."""
+    thresholds, word, summaries = evaluation.thresholds, evaluation.cut_word, evaluation.summaries
     assert thresholds is not None
-    word, summaries = evaluation.cut_word, evaluation.summaries
-    table = [[word.capitalize(), *(TITLES[metric] for metric in summaries)]]
-    table += [
-        [name, *(f"{value:.6f}" for value in values.values())]
-        for name, values in _cut_rows(evaluation, "")
+    return [
+        [word.capitalize(), *(TITLES[metric] for metric in summaries)],
+        *(
+            [name, *(f"{v:.6f}" for v in values.values())]
+            for name, values in _cut_rows(evaluation, "")
+        ),
+        [f"ODS {word}", *(f"{thresholds[each.best_cut]:g}" for each in summaries.values())],
     ]
-    table.append(_row(f"ODS {word}", evaluation, lambda each: f"{thresholds[each.best_cut]:g}"))
-    return table
 
 
-def _cut_rows(evaluation: Evaluation, prefix: str) -> list[tuple[str, dict[str, float]]]:
-    summaries = evaluation.summaries.items()
-    rows = [
-        (f"{prefix}{threshold:g}", {metric: float(each.by_cut[i]) for metric, each in summaries})
-        for i, threshold in enumerate(
-            [] if evaluation.thresholds is None else evaluation.thresholds
+def _cut_rows(evaluation: Evaluation, prefix: str) -> Iterator[tuple[str, dict[str, float]]]:
+    for i, threshold in enumerate([] if evaluation.thresholds is None else evaluation.thresholds):
+        yield (
+            f"{prefix}{threshold:g}",
+            {m: float(s.by_cut[i]) for m, s in evaluation.summaries.items()},
         )
-    ]
-    rows.append(("ODS", {metric: each.ods for metric, each in summaries}))
-    rows.append(("OIS", {metric: each.ois for metric, each in summaries}))
-    return rows
+    yield "ODS", _values(evaluation, lambda each: each.ods)
+    yield "OIS", _values(evaluation, lambda each: each.ois)
+
+
+def _values(evaluation: Evaluation, value: Callable[[Summary], float]) -> dict[str, float]:
+    return {metric: value(each) for metric, each in evaluation.summaries.items()}
 
 
 def cut_extras(evaluation: Evaluation) -> list[str]:
     lines = []
-    if covering := evaluation.summaries.get("covering"):
-        best = covering.share_of_area(evaluation.best_covered)
-        lines.append(f"Covering by the best regions of all cuts: {best:.6f}")
-    if f := evaluation.summaries.get("f"):
+    if "covering" in evaluation.summaries:
+        lines.append(f"Covering by the best regions of all cuts: {evaluation.best_covering:.6f}")
+    if f := evaluation.curve:
         lines.append(f"Area under the precision-recall curve: {f.curve_area:.6f}")
+        lines.append(
+            f"F: ODS {f.ods:.4f}, OIS {f.ois:.4f}, AP {f.curve_area:.4f} (that area), "
+            f"R50 {f.recall_at_half:.4f}"
+        )
     return lines
 
 
@@ -91,52 +187,64 @@ def aligned(table: Table) -> str:
     )
 
 
-def csv_rows(evaluations: Sequence[Evaluation]) -> list[list[object]]:
+def csv_rows(comparison: Comparison) -> list[list[object]]:
     """docs/evaluate.md describes the columns."""
-    first, compared = evaluations[0], len(evaluations) > 1
-    metrics, sizes = (
-        list(dict.fromkeys([*PAPER_METRICS, *first.summaries])),
-        _by_size(first.protocol),
-    )
-    has_cuts = any(each.thresholds is not None for each in evaluations)
+    evaluations, sizes = comparison.evaluations, _by_size(comparison)
+    compared, size_names = len(evaluations) > 1, ["size", "size_covering_f"][: len(sizes)]
 
-    def row(each: Evaluation, name: str, values: dict, cut: str, side: int | None = None) -> list:
-        scores = [round(float(values[m]), 9) if m in values else None for m in metrics]
+    def row(each: Evaluation, name: str, values: dict, cut: str, side: int | None = None) -> dict:
+        scored = [each.images[name]] if side else list(each.images.values())
+        cells = {"image": name, "results": each.name, "subset": comparison.subset}
+        cells |= {"cut": "" if each.thresholds is None else cut}
+        numbers = {TITLES[metric]: value for metric, value in values.items()}
+        numbers["truth_maps"] = (
+            np.mean([s.humans for s in scored]) if not side else scored[0].humans
+        )
+        numbers["scored_share"] = np.mean([s.share for s in scored])
+        if each.curve and not side and cut == "ODS":
+            numbers |= {"AP": each.curve.curve_area, "R50": each.curve.recall_at_half}
         scored_at = [min(size or side, side) if side else size or "native" for size in sizes]
-        cut = "" if each.thresholds is None else cut
-        return [name, *scores, *scored_at, *[cut] * has_cuts, *[each.name] * compared]
+        return cells | numbers | dict(zip(size_names, scored_at))
 
-    header = ["image", *(TITLES[metric] for metric in metrics), "size", "size_covering_f"]
-    header = header[: 1 + len(metrics) + len(sizes)] + ["cut"] * has_cuts + ["results"] * compared
-    header += [f"{TITLES[m]}_{part}" for m in first.summaries for part in _SPREADS if compared]
     rows = []
     for each in evaluations:
-        for i, (image, side) in enumerate(zip(each.images, each.sides)):
-            values = {metric: summary.by_image[i] for metric, summary in each.summaries.items()}
-            rows.append(row(each, image, values, "ODS", side))
+        for i, (image, scored) in enumerate(each.images.items()):
+            values = {metric: own.by_image[i] for metric, own in each.summaries.items()}
+            rows.append(row(each, image, values, "ODS", scored.side))
         if each.thresholds is not None:
             cuts = _cut_rows(each, f"{each.cut_word} ")
             rows += [row(each, name, values, name.split()[-1]) for name, values in cuts]
     for each in evaluations:
-        rows.append(row(each, "overall", {m: s.ods for m, s in each.summaries.items()}, "ODS"))
-        if compared:
-            rows[-1] += [round(x, 9) for s in each.summaries.values() for x in _spread(s, first)]
-    return [[*header], *(each + [None] * (len(header) - len(each)) for each in rows)]
+        rows.append(row(each, "overall", _values(each, lambda own: own.ods), "ODS"))
+        for metric, spread in _spreads(each, comparison).items() if compared else []:
+            rows[-1] |= {
+                f"{TITLES[metric]}_{part}": value for part, value in spread._asdict().items()
+            }
+    header = [
+        "image",
+        *(TITLES[m] for m in dict.fromkeys([*PAPER_METRICS, *comparison.metrics])),
+        *size_names,
+    ]
+    header += ["cut"] * any(each.thresholds is not None for each in evaluations) + [
+        "results"
+    ] * compared
+    header += [
+        f"{TITLES[m]}_{part}" for m in comparison.metrics for part in Spread._fields if compared
+    ]
+    header += ["AP", "R50"] * any(each.curve for each in evaluations)
+    header += ["truth_maps", "scored_share", *["subset"] * bool(comparison.subset)]
+    return [[*header], *([_rounded(each.get(name)) for name in header] for each in rows)]
 
 
-def _row(name: str, evaluation: Evaluation, cell: Callable[[Summary], str]) -> list[str]:
-    return [name, *map(cell, evaluation.summaries.values())]
+def _rounded(cell: object) -> object:
+    if not isinstance(cell, float):
+        return cell
+    return None if np.isnan(cell) else round(float(cell), 9)
 
 
-def _spread(summary: Summary, first: Evaluation) -> tuple[float, ...]:
-    """The values of `_SPREADS`."""
-    base = first.summaries[summary.metric]
-    paired = summary.resampled - base.resampled
-    return *interval(summary.resampled), summary.ods - base.ods, *interval(paired)
-
-
-def _by_size(protocol: Protocol) -> dict[int | None, list[str]]:
+def _by_size(comparison: Comparison) -> dict[int | None, list[str]]:
     groups: dict[int | None, list[str]] = {}
-    for metric, size in protocol.sizes.items():
-        groups.setdefault(size, []).append(metric)
+    for metric, size in comparison.evaluations[0].protocol.sizes.items():
+        if metric in comparison.metrics:
+            groups.setdefault(size, []).append(metric)
     return groups

@@ -1,32 +1,48 @@
-"""The page with a slider over a tree's cuts."""
+"""The page with a slider over a tree's cuts, on which objects are picked and saved."""
 
 import base64
 import zlib
 
 import numpy as np
 
-from fcr_cli.methods.hierarchy import Tree
-from fcr_cli.views.html import data_url, filled_template, text
-from fcr_cli.views.measures import row_runs
-from fcr_cli.views.pictures import reduced
+from fcr_cli.core.label_arrays import row_runs
+from fcr_cli.core.settings import DEFAULT_SCALE
+from fcr_cli.files.records import Record
+from fcr_cli.views.files import Result
+from fcr_cli.views.html import filled_template, picture_url, text
+from fcr_cli.views.pictures import without_hidden
 
-_SHOWN_SIDE = 1400  # masks are still saved at full size
+_LOSSLESS_PIXELS, _JPEG_SIDE = 2_000_000, 65_000  # a larger photo goes in as a fine JPEG
 
 
-def tree_page(tree: Tree, rgb: np.ndarray, name: str, regions: int, record: str) -> bytes:
-    """The page opens at the cut with `regions` regions."""
-    _, lengths, pieces = row_runs(tree.pieces)
-    levels = tree.levels.astype("<f4").view("<i4")
-    numbers = np.concatenate([levels, tree.merges.reshape(-1), pieces, lengths]).astype("<i4")
-    parts = {
-        "name": text(name),
-        "photo": data_url(reduced(rgb, tree.pieces, _SHOWN_SIDE)[0]),
-        "width": rgb.shape[1],
-        "height": rgb.shape[0],
+def page(result: Result, record: Record, suffix: str) -> bytes:
+    """It opens at the result's own cut."""
+    tree, settings, regions = result.tree, record.fields, int(record.fields["count"])
+    tree = tree.without_small(least) if (least := int(settings["min_size"])) > 1 else tree
+    pieces, merges, levels = tree.pieces, tree.merges, tree.levels
+    # More regions than pieces are parts of pieces, and the page needs to know of which.
+    finest = result.labels if regions > tree.piece_count else pieces
+    piece_of = np.zeros(max(regions, tree.piece_count) + 1, np.int32)
+    starts, lengths, parts = row_runs(finest)
+    piece_of[parts] = pieces.flat[starts]
+    numbers = [levels.astype("<f4").view("<i4"), merges.reshape(-1), piece_of, parts, lengths]
+    is_large = pieces.size > _LOSSLESS_PIXELS and max(pieces.shape) < _JPEG_SIDE
+    scale = DEFAULT_SCALE if settings["scale"] == "none" else float(settings["scale"])
+    filling = {
+        "name": text(result.source.stem),
+        "command": text(result.command),
+        "photo": picture_url(without_hidden(result.rgb, pieces), 95 if is_large else None),
+        "width": pieces.shape[1],
+        "height": pieces.shape[0],
         "pieces": tree.piece_count,
-        "merges": len(tree.merges),
-        "steps": max(tree.piece_count - regions, 0),
-        "numbers": base64.b64encode(zlib.compress(numbers.tobytes())).decode(),
+        "parts": len(piece_of) - 1,
+        "merges": len(merges),
+        "opening": f"{{scale: {scale}}}"
+        if settings["regions"] == "none"
+        else f"{{regions: {regions}}}",
+        "numbers": base64.b64encode(
+            zlib.compress(np.concatenate(numbers).astype("<i4").tobytes())
+        ).decode(),
         "record": record,
     }
-    return filled_template("tree_page.html", parts)
+    return filled_template("tree_page.html", filling)

@@ -1,3 +1,4 @@
+import json
 import resource
 import shutil
 import signal
@@ -10,7 +11,18 @@ import psutil
 import pytest
 
 import fcr_cli
-from tests.helpers import contents, fcr, load, refused, rows, save, start, wait_until
+from tests.helpers import (
+    FCR,
+    UNPRIVILEGED,
+    contents,
+    fcr,
+    load,
+    refused,
+    rows,
+    save,
+    start,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("here")
 MANY = 150
@@ -79,7 +91,7 @@ def test_a_rerun_does_only_what_changed(photos, photo):
     assert "4 skipped" in fcr("batch", "in", "-o", "out").stdout
     save(photo[::-1], "in/a.png")
     Path("out/b.labels.png").write_bytes(Path("out/b.labels.png").read_bytes()[:-20])
-    fcr("batch", "in", "-o", "out")
+    assert "2 done (1 redone" in fcr("batch", "in", "-o", "out").stdout
     assert statuses() == {"done": 2, "skipped": 2}
     assert np.array_equal(load("out/a.labels.png"), fcr_cli.segment(photo[::-1]))
     save(photo[..., 0] > 50, "mask.png")
@@ -182,3 +194,68 @@ def test_a_cluster_that_loses_a_worker(many):
         for process in processes:
             process.kill()
     assert "no scheduler answers" in refused(*command)
+
+
+def test_another_photo_at_a_known_path_leaves_nothing_of_the_first(photos, photo):
+    fcr("batch", "in", "-o", "out", "--method", "tree", "--save", "overlay,csv,soft")
+    save(photo[::-1], "in/a.png")
+    assert "1 redone" in fcr("batch", "in", "-o", "out").stdout
+    assert np.array_equal(
+        load("out/a.overlay.png"), fcr_cli.overlay(load("out/a.labels.png"), photo[::-1])
+    )
+    assert not Path("out/a.soft.png").exists() and Path("out/b.soft.png").exists()
+    gathered = [row for row in rows("out/batch-regions.csv") if row["image"] == "a.png"]
+    assert len(gathered) == load("out/a.labels.png").max()
+
+
+def test_edited_files_are_kept(photos, photo):
+    fcr("batch", "in", "-o", "out", "--save", "csv")
+    table = Path("out/a.regions.csv")
+    table.write_bytes(edited := table.read_bytes().replace(b"\r\n", b",mine\r\n"))
+    save(photo[::-1], "in/a.png")
+    before = load("out/a.labels.png")
+    assert "a.regions.csv has been edited" in fcr("batch", "in", "-o", "out", status=1).stderr
+    assert table.read_bytes() == edited and np.array_equal(load("out/a.labels.png"), before)
+    with Path("out/batch.csv").open("a") as file:
+        file.write("my notes")
+    assert "batch.csv has been edited" in refused("batch", "in", "-o", "out")
+
+
+def test_a_locked_folder_is_one_failure(photos):
+    Path("in/sub").chmod(0)
+    result = fcr("batch", "in", "-o", "out", program=UNPRIVILEGED + FCR, status=1)
+    Path("in/sub").chmod(0o755)
+    assert statuses() == {"done": 3, "failed": 1}
+    assert result.stderr == "failed: in/sub: permission denied\n"
+
+
+def test_one_coco_file_survives_resuming(photos, photo):
+    fcr("batch", "in", "-o", "out", "--save", "coco")
+    save(photo[::-1], "in/new.png")
+    assert "1 done, 4 skipped" in fcr("batch", "in", "-o", "out", "--save", "coco").stdout
+    whole = json.loads(Path("out/batch-coco.json").read_text())
+    assert {each["file_name"] for each in whole["images"]} == set(contents("in"))
+    counts = Counter(each["image_id"] for each in whole["annotations"])
+    assert len({each["id"] for each in whole["annotations"]}) == counts.total()
+    for each in whole["images"]:
+        assert (
+            counts[each["id"]]
+            == load(Path("out", each["file_name"]).with_suffix(".labels.png")).max()
+        )
+
+
+@pytest.mark.parametrize(
+    ("theirs", "cause"),
+    [
+        ({"python": "3.99.0"}, "has Python 3.99"),
+        ({"fcr_cli": "0.0.1"}, "has fcr 0.0.1"),
+        ({"fcr_cli": None}, "has no fcr"),
+    ],
+)
+def test_a_worker_with_other_versions_is_refused(theirs, cause):
+    from fcr_cli.run.cluster import _check_versions
+
+    ours = {"packages": {"python": "3.11.7", "fcr_cli": fcr_cli.__version__}}
+    worker = {"packages": ours["packages"] | theirs}
+    with pytest.raises(fcr_cli.FcrError, match=f"worker w {cause}"):
+        _check_versions({"client": ours, "scheduler": ours, "workers": {"w": worker}})

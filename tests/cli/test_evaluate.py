@@ -1,14 +1,22 @@
+import re
 import shutil
+import subprocess
+from html import unescape
 from pathlib import Path
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
+from scipy import sparse
 from scipy.io import savemat
+from skimage import measure
 
 import fcr_cli
-from tests.helpers import fcr, patches, refused, rows, save
+from fcr_cli.core.label_arrays import block_boundary
+from fcr_cli.files.seg import format_seg
+from tests.helpers import fcr, load, patches, refused, rows, save
 
-NAMES = ["=1+1", "<b>", "é, x", "plain"]
+NAMES = ["=1+1", "<b>", "é, x", "plain", *map(str, range(6))]
 TRUTHS = {name: patches(np.random.default_rng(i), (96, 120)) for i, name in enumerate(NAMES)}
 
 
@@ -33,7 +41,13 @@ def overall(*words):
 def test_a_plain_folder():
     last = overall("good", "--truth", "truth", "--metrics", "all")
     assert list(last)[:7] == ["image", "PRI", "VoI", "GCE", "BDE", "Covering", "F"]
-    assert [row["image"] for row in rows("s.csv")] == ["<b>", "'=1+1", "plain", "é, x", "overall"]
+    assert [row["image"] for row in rows("s.csv")][6:] == [
+        "<b>",
+        "'=1+1",
+        "plain",
+        "é, x",
+        "overall",
+    ]
     expected = np.mean([fcr_cli.evaluate(shifted(name, 2), TRUTHS[name]).voi for name in NAMES])
     assert (float(last["VoI"]), last["size"]) == (pytest.approx(expected), "native")
 
@@ -81,6 +95,8 @@ def test_any_folder_of_bsds500(given):
     for name, split in zip(NAMES, ["train", "val", "val", "test"]):
         (folder := Path("BSR/BSDS500/data/groundTruth", split)).mkdir(parents=True, exist_ok=True)
         savemat(folder / f"{name}.mat", {"groundTruth": [{"Segmentation": shifted(name, 2)}] * 2})
+    for number in range(6):
+        Path(f"good/deep/{number}.png").unlink()
     assert overall("good", "--truth", given, "--split", "val")["PRI"] == "1.0"
     assert len(rows("s.csv")) == 3
 
@@ -116,5 +132,140 @@ def test_the_report_in_a_browser(page):
     text = page.inner_text("body")
     assert all(each in text for each in (*NAMES, "<i>series (ODS)", f"{float(last['F']):.4f}"))
     assert page.locator("b").count() == 0
-    assert page.get_by_label("Precision against Recall").locator("circle").count() == 4
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [120] * 16
+    assert "PRI: <i>series is better than good by" in text and "is significant" in text
+    assert page.get_by_alt_text("Precision against Recall").count() == 1
+    assert all(page.evaluate("[...document.images].map(image => image.naturalWidth)"))
+    assert page.locator("section").first.locator("img").count() == 3  # both results, and the truth
+    page.select_option("#ranking", "VoI of good")
+    page.select_option("#order", "best first")
+    ranked = sorted(rows("s.csv")[: len(NAMES)], key=lambda row: float(row["VoI"]))
+    assert page.locator("h3").all_inner_texts() == [row["image"].lstrip("'") for row in ranked]
+
+
+def test_few_images_give_no_intervals():
+    result = fcr(
+        "evaluate", "good/deep/plain.png", "poor/plain.npy", "--truth", "truth", "-o", "s.csv"
+    )
+    assert "[" not in result.stdout and "too few images" in result.stdout
+    assert rows("s.csv")[-1]["PRI_low"] == "" and float(rows("s.csv")[-1]["PRI_diff"]) < 0
+
+
+def test_a_subset_says_so_in_every_output():
+    Path("poor/plain.npy").unlink()
+    command = ["evaluate", "good", "poor", "--truth", "truth", "--subset", "--metrics", "f"]
+    for table, plot in (("t.csv", "p.svg"), ("t.tex", "p.pdf"), ("t.md", "p.png")):
+        assert (
+            "9 of 10 images"
+            in fcr(*command, "-o", table, "--plot", plot, "--report", "r.html").stdout
+        )
+    assert all(
+        "9 of 10 images" in Path(n).read_text()
+        for n in ("t.csv", "t.tex", "t.md", "p.svg", "r.html")
+    )
+    assert Path("p.pdf").read_bytes().startswith(b"%PDF") and load("p.png").std() > 10
+
+
+def test_only_our_own_unedited_outputs_are_replaced():
+    command = ["evaluate", "good", "--truth", "truth"]
+    Path("notes.csv").write_text("image,PRI\nmine,1\n")
+    for flags in (["-o", "notes.csv"], ["--report", "a.png"], ["--plot", "a.png"]):
+        assert "not made by fcr" in refused(*command, *flags)
+    for _ in range(2):
+        fcr(*command, "-o", "s.csv", "--report", "r.html", "--plot", "p.pdf")
+    assert "another kind" in refused(*command, "--report", "s.csv")
+    Path("s.csv").write_text(Path("s.csv").read_text().replace("plain", "plane"))
+    assert "has been edited" in refused(*command, "-o", "s.csv")
+    fcr(*command, "-o", "s.csv", "--force")
+    assert "must end in" in refused(*command, "-o", "s.xlsx", status=2)
+
+
+def test_mixed_settings_are_not_averaged(photo):
+    for name, k2 in (("plain", 3), ("0", 4)):
+        fcr("segment", save(photo, f"{name}.png"), "-o", "ours", "--k2", k2)
+    assert "has k2 4 and" in refused("evaluate", "ours", "--truth", "truth", "--subset")
+
+
+def test_results_on_different_pixels_are_not_compared(photo):
+    save(np.indices((96, 120)).max(0) < 20, "mask.png")
+    fcr("segment", save(photo, "plain.png"), "-o", "corner", "--mask", "mask.png")
+    command = ["corner/plain.labels.png", "--truth", "truth"]
+    assert "1 truth map for each image; 3.5% of the pixels" in fcr("evaluate", *command).stdout
+    last = overall(*command)
+    assert (float(last["truth_maps"]), float(last["scored_share"])) == (
+        1,
+        pytest.approx(400 / 96 / 120),
+    )
+    assert "different pixels" in refused("evaluate", "poor/plain.npy", *command)
+
+
+def test_an_unused_ignore_label_is_named():
+    assert (
+        "No truth file holds 255"
+        in fcr("evaluate", "good", "--truth", "truth", "--ignore-label", 255).stdout
+    )
+
+
+@pytest.mark.parametrize("layout", ["t/{}.png", "t/{}/1.png", "t/human/color/1/{}.seg"])
+def test_decomposed_accents(layout, photo):
+    name, labels = "e\u0301", TRUTHS["plain"].astype(np.uint8)
+    path = Path(layout.format(name))
+    path.parent.mkdir(parents=True)
+    path.write_text(format_seg(labels, "")) if path.suffix == ".seg" else save(labels, path)
+    save(photo, f"{'t/' * (path.suffix == '.seg')}images/{name}.webp")
+    save(labels, "r/\u00e9.png")
+    assert overall("r", "--truth", "t", "--report", "r.html")["PRI"] == "1.0"
+    assert "<figcaption>Photo" in Path("r.html").read_text()
+
+
+def test_the_library_scores_a_folder_as_the_command_does():
+    last, scores = (
+        overall("poor", "--truth", "truth", "--metrics", "all"),
+        fcr_cli.evaluate_folder("poor", "truth", metrics="all"),
+    )
+    assert [float(last[name]) for name in ("VoI", "F", "UE")] == pytest.approx(
+        [scores.overall.voi, scores.overall.f, scores.overall.ue]
+    )
+    assert scores.images["plain"].pri == fcr_cli.evaluate(shifted("plain", 15), TRUTHS["plain"]).pri
+    with pytest.raises(fcr_cli.FcrError, match="unknown option 'metric'"):
+        fcr_cli.evaluate_folder("poor", "truth", metric="f")
+
+
+def test_a_table_for_a_paper_mixes_all_forms():
+    edges = r"a_b & 50% #1 {x} \y ~^$ [é] 日本 | *z* <u>"
+    Path("ucm").mkdir()
+    for name in NAMES:
+        save(block_boundary(shifted(name, 1)) * np.uint8(200), f"{edges}/{name}.png")
+        pieces = measure.label(shifted(name, 30) + 1, connectivity=1)
+        savemat(
+            f"ucm/{name}.mat", {"ucm2": sparse.csc_array(fcr_cli.Tree(pieces, [], []).ucm2() * 0.5)}
+        )
+    command = [
+        "evaluate",
+        "poor",
+        "ucm",
+        edges,
+        "--truth",
+        "truth",
+        "--edges",
+        "--thresholds",
+        9,
+        "-o",
+    ]
+    fcr(*command, "t.md")
+    html = MarkdownIt().enable("table").render(Path("t.md").read_text())
+    cells = [
+        [each.strip() for each in re.findall("<t[hd][^>]*>(.*)</t[hd]>", row)]
+        for row in html.split("<tr>")[1:]
+    ]
+    assert cells[0][-4:] == ["ODS", "OIS", "AP", "R50"]
+    assert (unescape(cells[3][0]), "<strong>" in cells[3][1], "<strong>" in cells[1][1]) == (
+        edges,
+        True,
+        False,
+    )
+    assert cells[1][3] == "–"
+    fcr(*command, "t.tex", "--metrics", "f,pri")
+    if not shutil.which("pdflatex"):
+        pytest.skip("no pdflatex on the PATH")
+    Path("main.tex").write_text(r"\documentclass{article}\begin{document}\input{t}\end{document}")
+    subprocess.run(["pdflatex", "-halt-on-error", "main"], check=True, stdin=subprocess.DEVNULL)

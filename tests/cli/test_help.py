@@ -1,12 +1,13 @@
 import sys
+from dataclasses import fields
 
 import pytest
 
-from fcr_cli.settings import FIELDS
+from fcr_cli.methods.registry import METHODS
 from tests.helpers import fcr
 
 
-@pytest.mark.parametrize("command", ["", "segment", "batch", "evaluate", "fuse", "download"])
+@pytest.mark.parametrize("command", ["", "segment", "cut", "batch", "evaluate", "fuse", "download"])
 def test_help_has_an_example_and_loads_nothing_heavy(command):
     program = (sys.executable, "-X", "importtime", "-m", "fcr_cli")
     result = fcr(*command.split(), "--help", program=program)
@@ -16,7 +17,7 @@ def test_help_has_an_example_and_loads_nothing_heavy(command):
 
 def test_every_setting_is_a_flag_that_shows_its_default():
     options = {each.split()[0]: each for each in fcr("segment", "--help").stdout.split("\n  --")}
-    for name in FIELDS.keys() - {"regions"}:
+    for name in {f.name for each in METHODS.values() for f in fields(each)} - {"regions"}:
         assert "[default:" in options[name.replace("_", "-")]
 
 

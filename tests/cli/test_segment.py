@@ -8,7 +8,7 @@ from scipy.io import loadmat
 from skimage import measure
 
 import fcr_cli
-from fcr_cli.files.names import ENDINGS
+from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.files.records import read_record
 from fcr_cli.metrics.cuts import ucm_regions
 from tests.helpers import FCR, UNPRIVILEGED, contents, fcr, load, refused, rows, same_regions, save
@@ -27,7 +27,7 @@ def test_the_default_outputs(photo):
 
 def test_every_output_holds_the_same_regions(photo):
     fcr("segment", "a.png", "-o", "out", "--method", "tree", "--save", "all")
-    assert set(contents("out")) == {f"a{ending}" for ending in ENDINGS.values()}
+    assert set(contents("out")) == {f"a{each.ending}" for each in OUTPUTS.values()}
     assert all(read_record(path).fields["method"] == "tree" for path in Path("out").iterdir())
     labels = load("out/a.labels.png")
     assert np.array_equal(np.load("out/a.npy"), labels)
@@ -39,7 +39,7 @@ def test_every_output_holds_the_same_regions(photo):
         (top, left, bottom, right), colour = region.bbox, region.intensity_mean
         box = (left, top, right - 1, bottom - 1)
         expected = [region.label, region.area, *box, *region.centroid[::-1], *colour]
-        assert list(map(float, list(row.values())[:-1])) == pytest.approx(expected, abs=0.006)
+        assert list(map(float, list(row.values())[:11])) == pytest.approx(expected, abs=0.006)
         assert np.abs(mean[labels == region.label] - colour).max() <= 0.5
 
 
@@ -51,10 +51,11 @@ def test_deza_reports_its_clusters():
 
 
 def test_no_output_shows_hidden_colours(photo):
-    save(keep := np.add(*np.indices((96, 120))) > 70, "mask.png")
+    keep = np.add(*np.indices((96, 120))) > 70
     save(np.where(keep[..., None], photo, ~photo), "other/a.png")
     for source, out in (("a.png", "one"), ("other/a.png", "two")):
-        fcr("segment", source, "-o", out, "--mask", "mask.png", "--method", "tree", "--save", "all")
+        mask = save(keep, Path(source).with_name("mask.png"))
+        fcr("segment", source, "-o", out, "--mask", mask, "--method", "tree", "--save", "all")
     assert np.array_equal(load("one/a.labels.png") > 0, keep)
     for path in Path("one").glob("*.png"):
         assert np.array_equal(load(path), load(f"two/{path.name}"))
@@ -134,3 +135,38 @@ def test_only_our_result_for_the_same_picture_is_replaced(photo):
     assert "not made by fcr" in refused("segment", "a.png", "--method", "tree", "--save", "html")
     assert "is an input" in refused("segment", "a.png", "--mask", "a.labels.png", "--force")
     fcr("segment", "a.jpg", "--force")
+
+
+def test_one_region_in_a_picture_that_is_not_flat_says_what_to_try():
+    assert "1 region; for more, try --k2" in fcr("segment", "a.png", "--k2", 1).stdout
+    assert "try" not in fcr("segment", save(np.full((40, 40), 90, np.uint8), "flat.png")).stdout
+
+
+def test_two_methods_may_give_a_setting_different_ranges():
+    fcr("segment", "a.png", "--method", "tree", "--work-size", "auto")
+    assert "work_size must be" in refused("segment", "a.png", "--work-size", "auto", status=2)
+
+
+def test_no_warning_is_printed_or_hidden():
+    assert (
+        fcr(
+            "segment", "a.png", "--window", 1, env={"PYTHONWARNINGS": "error::RuntimeWarning"}
+        ).stderr
+        == ""
+    )
+
+
+def test_a_very_long_image():
+    save(np.random.default_rng(0).integers(256, size=(2, 1_000_001), dtype=np.uint8), "long.png")
+    fcr("segment", "long.png")
+    assert fcr_cli.read_labels("long.labels.png").shape == (2, 1_000_001)
+
+
+def test_a_damaged_kernel_cache_is_compiled_again():
+    command, cache = ["segment", "a.png", "--method", "deza"], {"NUMBA_CACHE_DIR": "cache"}
+    fcr(*command, env=cache)
+    first, second, *_ = Path("cache").rglob("*.nbc")
+    first.write_bytes(b"")
+    second.write_bytes(second.read_bytes()[:2000] + bytes(500) + second.read_bytes()[2500:])
+    assert "Compiling" in fcr(*command, env=cache).stderr
+    assert fcr(*command, env=cache).stderr == ""

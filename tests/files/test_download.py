@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from fcr_cli import FcrError
+from fcr_cli import FcrError, segment
 from fcr_cli.files.datasets import open_dataset
-from fcr_cli.files.download import SOURCES, _file_digest, download
-from tests.helpers import contents, fcr
+from fcr_cli.files.download import SOURCES, download
+from fcr_cli.files.records import file_digest
+from tests.helpers import contents, fcr, needs_model, refused
 
 DIRECT = {"no_proxy": "*", "NO_PROXY": "*"}
 
@@ -61,8 +62,9 @@ def offline():
 
 
 def test_bsds300(url, offline, here):
+    Path("data/.fcr-BSDS300.part/BSDS300").mkdir(parents=True)  # as a killed run leaves it
     result = fcr("download", "bsds300", "data", "--url", url, env=DIRECT)
-    assert "non-commercial" in result.stderr and "BSDS300-human.tgz:" in result.stderr
+    assert "non-commercial" in result.stderr and "%" not in result.stderr
     assert [each.name for each in Path("data").iterdir()] == ["BSDS300"]
     assert len(open_dataset(Path(result.stdout.strip())).truths) == 300
     assert fcr("download", "bsds300", "data", "--url", offline, env=DIRECT).stdout == result.stdout
@@ -89,7 +91,7 @@ def test_a_failure_leaves_nothing(url, here, name, path, cause):
 
 def test_bsds500(site, offline, tmp_path):
     archive = site / SOURCES["bsds500"].archives[0]
-    source = SOURCES["bsds500"]._replace(files=5, archive_digest=_file_digest(archive))
+    source = SOURCES["bsds500"]._replace(files=5, archive_digest=file_digest(archive))
     assert len(open_dataset(download(source, tmp_path, offline, [archive])).names("test")) == 5
 
 
@@ -109,3 +111,26 @@ def test_members_cannot_leave_the_folder(tmp_path, offline, name, kind, cause):
     with pytest.raises(FcrError, match=cause):
         download(SOURCES["bsds300"], tmp_path / "data", offline, [tmp_path / "a.tgz"])
     assert list(contents(tmp_path)) == ["a.tgz"]
+
+
+@needs_model
+def test_the_model_on_a_machine_without_a_network(offline, here):
+    hub = DIRECT | {"HF_ENDPOINT": offline}
+    assert fcr("download", "dinov2", "model", env=hub).stderr == ""  # it is in the cache
+    hub["HF_HUB_CACHE"], command = str(here / "empty"), ["segment", "a.png", "--method", "deep"]
+    first, last = fcr(*command, env=hub, status=1).stderr.splitlines()
+    assert "88 MB" in first and "--model DIR" in last
+    fcr(*command, "--model", "model", env=hub)
+    with Path("model/model.safetensors").open("r+b") as file:
+        file.seek(10**6)
+        file.write(b"damage")
+    assert "is damaged" in refused(*command, "--model", "model", env=hub)
+    assert "is missing" in refused("batch", "a.png", "-o", "out", *command[2:], "--model", "none")
+    fcr("download", "dinov2", "model", env=DIRECT | {"HF_ENDPOINT": offline})
+    fcr(*command, "--model", "model", env=hub)
+
+
+def test_a_missing_extra_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr("fcr_cli.files.models.find_spec", lambda name: None)
+    with pytest.raises(FcrError, match=r"pip install .*deep"):
+        segment([[0]], "deep", model=tmp_path)

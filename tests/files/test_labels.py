@@ -1,14 +1,19 @@
+import json
+
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from pycocotools import mask as coco
+from scipy import ndimage
 from scipy.io import savemat
-from skimage import segmentation
+from skimage import color, filters, segmentation
+from skimage import data as samples
 
-from fcr_cli import FcrError, read_labels
-from fcr_cli.files.labels import WRITTEN_SUFFIXES, label_bytes
+from fcr_cli import FcrError, evaluate_folder, read_labels
+from fcr_cli.files.encoding import WRITTEN_SUFFIXES, label_bytes
 from fcr_cli.files.records import Record, read_record
-from fcr_cli.settings import FcrSettings
+from fcr_cli.methods.fcr.settings import FcrSettings
 from tests.helpers import patches, same_regions, save
 
 LABELS = patches(np.random.default_rng(0), (96, 120))
@@ -50,7 +55,7 @@ def test_our_own_maps_keep_their_record_and_left_out_pixels(tmp_path, suffix):
     (path := tmp_path / f"a{suffix}").write_bytes(
         label_bytes(LABELS.astype(np.int32), suffix, record)
     )
-    assert read_record(path) == record
+    assert record.is_same_job(read_record(path))
     assert np.array_equal(read_labels(path).mask, LABELS == 0)
     assert same_regions(read_labels(path).data, LABELS)
 
@@ -113,3 +118,108 @@ def test_malformed_seg(tmp_path, old, new, cause):
     (tmp_path / "a.seg").write_text(SEG.replace(old, new))
     with pytest.raises(FcrError, match=rf"a\.seg: .*{cause}"):
         read_labels(tmp_path / "a.seg")
+
+
+@pytest.mark.parametrize(
+    "name", ["max11.pgm", "max1000.pgm", "grey4.png", "white0.tif", "pal16.tif", "overview.tif"]
+)
+def test_labels_are_the_stored_values(cases, name):
+    assert np.array_equal(*(read_labels(cases / "labels" / each) for each in (name, "grid.png")))
+
+
+@pytest.mark.parametrize("name", ["astronaut", "camera", "coffee", "text"])
+def test_no_segmenters_map_is_refused_for_its_looks(tmp_path, name):
+    image = (
+        color.gray2rgb(grey) if (grey := getattr(samples, name)()[:200, :260]).ndim == 2 else grey
+    )
+    for labels in (
+        *(
+            segmentation.felzenszwalb(image, scale, min_size=size)
+            for scale in (1, 100)
+            for size in (2, 20)
+        ),
+        segmentation.slic(image, 2000),
+        segmentation.quickshift(image, kernel_size=1.5, max_dist=6),
+        segmentation.watershed(filters.sobel(image[..., 0]), watershed_line=True),
+        image[..., 0] // 64,
+        image[..., 0] > 100,
+    ):
+        assert np.array_equal(
+            read_labels(save(labels.astype(np.uint16), tmp_path / "a.png")), labels
+        )
+
+
+@pytest.mark.parametrize("kernel", ["BILINEAR", "BICUBIC", "LANCZOS"])
+@pytest.mark.parametrize("size", [(77, 61), (500, 400)])
+def test_interpolated_masks_are_refused_unless_declared(tmp_path, kernel, size):
+    for pixels in (
+        (LABELS == 2) * np.uint8(255),
+        LABELS.astype(np.uint8) * 40,
+        COLOURS[LABELS // 3 + 4],
+    ):
+        Image.fromarray(pixels).resize(size, Image.Resampling[kernel]).save(tmp_path / "a.png")
+        with pytest.raises(FcrError, match=r"interpolation.*--labels"):
+            read_labels(tmp_path / "a.png")
+        assert read_labels(tmp_path / "a.png", labels=True).shape == size[::-1]
+
+
+def test_edge_maps_are_refused_naming_the_flag(tmp_path):
+    lines = segmentation.find_boundaries(LABELS) * np.uint8(255)
+    for pixels in (
+        lines,
+        ~lines,
+        lines // (LABELS.astype(np.uint8) + 1),
+        ndimage.gaussian_filter(lines, 2),
+    ):
+        with pytest.raises(FcrError, match="--edges"):
+            read_labels(save(pixels, tmp_path / "a.png"))
+
+
+def test_the_smaller_mask_wins_and_the_rest_is_one_region(tmp_path):
+    masks = np.array([LABELS == 1, LABELS < 3, LABELS == 5])
+    expected = np.select([masks[0], masks[1], masks[2]], [1, 2, 3])
+    encoded = [coco.encode(np.asfortranarray(each, np.uint8)) for each in masks]
+    found = [{"segmentation": each | {"counts": each["counts"].decode()}} for each in encoded]
+    (tmp_path / "sam.json").write_text(json.dumps(found))
+    np.save(tmp_path / "stack.npy", masks)
+    for number, mask in enumerate(masks):
+        save(mask, tmp_path / f"folder/{number}.png")
+    for name in ("sam.json", "stack.npy", "folder"):
+        assert np.array_equal(read_labels(tmp_path / name), expected)
+
+
+def test_a_coco_file_of_many_images(tmp_path):
+    images = [{"id": n, "file_name": f"x/00{n}.jpg", "height": 6, "width": 8} for n in (1, 2)]
+    squares = [{"image_id": n, "segmentation": [[0, 0, 2 * n, 0, 2 * n, 6, 0, 6]]} for n in (1, 2)]
+    (tmp_path / "truth.json").write_text(json.dumps({"images": images, "annotations": squares}))
+    runs = [
+        {"image_id": n, "segmentation": {"size": [6, 8], "counts": [12 * n, 48 - 12 * n]}}
+        for n in (1, 2)
+    ]
+    (tmp_path / "results.json").write_text(json.dumps(runs))
+    scores = evaluate_folder(tmp_path / "results.json", tmp_path / "truth.json")
+    assert {name: each.voi for name, each in scores.images.items()} == {"001": 0, "002": 0}
+
+
+def test_several_candidates_are_asked_about(tmp_path):
+    savemat(tmp_path / "a.mat", {"first": LABELS, "second": LABELS // 2, "count": 6})
+    np.savez(tmp_path / "a.npz", first=LABELS, second=LABELS // 2)
+    for name in ("a.mat", "a.npz"):
+        with pytest.raises(FcrError, match="first, second; say which with --variable"):
+            read_labels(tmp_path / name)
+        assert np.array_equal(read_labels(tmp_path / name, variable="second"), LABELS // 2)
+
+
+@pytest.mark.parametrize(
+    "text", ["1,2\n3,1\n", "\ufeff1;2;\r\n3;1;\r\n;;", '"1"\t"2"\n\n3\t1', "# x\n 1.0e0  2\n3 1"]
+)
+def test_a_matrix_as_people_save_it(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    assert read_labels(tmp_path / "a.csv").tolist() == [[1, 2], [3, 1]]
+
+
+def test_a_matrix_with_headings_is_refused(tmp_path):
+    for top, cause in ((",".join(map(str, range(120))), "counts up"), ("a,b", "line 1")):
+        np.savetxt(tmp_path / "a.csv", LABELS, "%d", ",", header=top, comments="")
+        with pytest.raises(FcrError, match=cause):
+            read_labels(tmp_path / "a.csv")

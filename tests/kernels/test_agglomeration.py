@@ -4,20 +4,27 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fcr_cli.kernels import merge_rule
-from fcr_cli.kernels.forests import after_merges, joining_merges
-from fcr_cli.kernels.regions import region_borders
-from fcr_cli.kernels.watershed import flat_pixels, watershed
-from fcr_cli.methods import tree
+from fcr_cli.methods.forests import after_merges, joining_merges, small_merges, spanning
+from fcr_cli.methods.tree import method as tree
+from fcr_cli.methods.tree.agglomeration import agglomerate
+from fcr_cli.methods.tree.settings import TreeSettings
+from fcr_cli.methods.tree.sums import Embedding
+from fcr_cli.methods.tree.watershed import _zero_ramps, flat_pixels, watershed
 from tests import reference
 from tests.helpers import drawing, same_regions
+
+WEIGHTS = tree.read_weights(TreeSettings.weights_file)
 
 
 @pytest.fixture(scope="module")
 def run(photo):
-    evidence = tree.gather_evidence(photo, None, tree.shipped_weights(), seed=0)
-    pieces = tree.split(photo, None, evidence)
-    return evidence, pieces, tree.merge(pieces, tree.shipped_weights(), log=10**5)
+    image = photo.copy()
+    image[:25, :40] = 90, 140, 60  # something flat
+    evidence = tree.gather_evidence(image, WEIGHTS.filters)
+    # One on a stretched grid, as the deep tree's tokens are.
+    evidence.embeddings[1] = Embedding(evidence.embeddings[1].vectors[::3, ::3])
+    pieces = tree.split(image, None, evidence)
+    return evidence, pieces, agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, log=10**5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -37,41 +44,47 @@ def test_flat_pixels():
     assert np.array_equal(flat_pixels(image), expected)
 
 
-def test_pieces_hold_the_sums_of_their_pixels(run):
-    evidence, pieces, _ = run
-    region, row = pieces.labels == 40, pieces.of_regions[40]
-    rim = np.abs(np.diff(np.pad(region, 1) * 1, axis=0)).sum() + np.diff(np.pad(region, 1)).sum()
-    assert row[[merge_rule.AREA, merge_rule.RIM]].tolist() == [region.sum(), rim]
-    lab = row[merge_rule.LIGHT : merge_rule.SQUARES]
-    assert lab == pytest.approx(evidence.lab[:, region].sum(1), rel=1e-5)
-    classes = [np.bincount(each[region], minlength=16) for each in evidence.classes]
-    assert np.array_equal(row[merge_rule.CLASSES :], np.concatenate(classes))
-
-
-@pytest.mark.parametrize("share", [0.3, 0.9, 0.99])
-def test_merged_sums_equal_those_measured_afresh(run, share):
+@pytest.mark.parametrize("share", [0, 0.3, 0.9, 0.99])
+def test_the_rules_inputs_are_those_of_the_regions_pixels(run, share):
     evidence, pieces, history = run
-    step, count = int(share * len(history.merges)), len(pieces.of_regions) - 1
-    table = after_merges(count, history.merges[:step])
-    labels = table[pieces.labels].astype(np.int32)
-    borders = region_borders(labels, int(labels.max()))
-    rows = merge_rule.measure(labels, labels.max(), borders, evidence)
-    fresh = tree.merge(tree.Pieces(labels, borders.pairs, *rows), tree.shipped_weights(), 10**5)
-    expected = {tuple(key): row for key, row in zip(fresh.scored, fresh.features)}
-    areas, checked = np.bincount(labels.reshape(-1)), 0
-    for (a, b, when), features in zip(history.scored, history.features):
-        if when == step and areas[table[a]] != areas[table[b]]:
-            assert features == pytest.approx(expected[*sorted(table[[a, b]]), 0], abs=0.01)
-            checked += 1
-    assert checked
+    step = int(share * len(history.merges))
+    labels = (table := after_merges(pieces.labels.max(), history.merges[:step]))[pieces.labels]
+    chosen = np.flatnonzero(history.scored[:, 2] == step)[:40]
+    for i in chosen:
+        first, second = (labels == table[each] for each in history.scored[i, :2])
+        expected = reference.pair_features(*sorted([first, second], key=np.sum), *evidence)
+        # The kernel's logarithm is linear between powers of two.
+        exponents = np.floor(history.features[i])
+        assert (1 + history.features[i] - exponents) * 2**exponents == pytest.approx(
+            expected, rel=0.01
+        )
+    assert len(chosen)
+
+
+def test_pixels_that_blend_their_neighbours_have_no_size():
+    rng = np.random.default_rng(0)
+    colours, flat = rng.integers(60, size=(300, 3), dtype=np.uint8), rng.random(300) < 0.03
+    _zero_ramps(colours, flat, 1, sizes := np.ones(300, np.int32))
+    for i in range(1, 299):
+        a, b, across = (
+            np.abs(colours[p] - colours[q].astype(int)).sum() for p, q in combinations_of(i)
+        )
+        is_ramp = across >= 16 and across / 10 < min(a, b) and max(a, b) < across
+        assert sizes[i] == (
+            not is_ramp and not (flat[max(i - 4, 0) : i + 5].any() and min(a, b, across))
+        )
+
+
+def combinations_of(i):
+    return (i - 1, i), (i, i + 1), (i - 1, i + 1)
 
 
 def test_each_merge_has_the_odds_that_the_network_gives(run):
     _, pieces, history = run
-    values, weights = history.features, tree.shipped_weights()
-    for layer in (weights["rule_first"], weights["rule_second"]):
+    values, rule = history.features, WEIGHTS.rule
+    for layer in (rule.first, rule.second):
         values = (values @ layer[:-1] + layer[-1]).clip(0)
-    odds = values @ weights["rule_last"][:-1] + weights["rule_last"][-1]
+    odds = values @ rule.last[:-1] + rule.last[-1]
     latest = {frozenset(row[:2]): each for row, each in zip(history.scored.tolist(), odds)}
     assert history.odds == pytest.approx([latest[frozenset(m)] for m in history.merges], abs=1e-3)
     assert history.odds[0] == pytest.approx(odds[: len(pieces.pairs)].min(), abs=1e-3)
@@ -79,16 +92,32 @@ def test_each_merge_has_the_odds_that_the_network_gives(run):
 
 def test_scoring_work_grows_about_linearly(photo):
     def scored_per_piece(image):
-        weights = tree.shipped_weights()
-        pieces = tree.split(image, None, tree.gather_evidence(image, None, weights, seed=0))
-        return len(tree.merge(pieces, weights, 10**6).scored) / len(pieces.of_regions)
+        pieces = tree.split(image, None, tree.gather_evidence(image, WEIGHTS.filters))
+        return (
+            len(agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, 10**6).scored)
+            / pieces.labels.max()
+        )
 
     assert scored_per_piece(np.tile(photo, (6, 6, 1))) < 1.5 * scored_per_piece(photo)
 
 
 def test_joining_merges(run):
     _, pieces, history = run
-    count = len(pieces.of_regions) - 1
+    count = pieces.labels.max()
     tables = np.array([after_merges(count, history.merges[: i + 1]) for i in range(count - 1)])
     expected = (tables[:, pieces.pairs[:, 0]] == tables[:, pieces.pairs[:, 1]]).argmax(0)
     assert np.array_equal(joining_merges(count, history.merges, pieces.pairs), expected)
+
+
+def test_spanning_and_small_merges():
+    rng = np.random.default_rng(0)
+    pairs, areas = rng.integers(1, 30, (60, 2)), rng.integers(1, 9, 30)
+    sets, useful, small = np.arange(30), [], []
+    for first, second in pairs:
+        useful.append(sets[first] != sets[second])
+        small += [min(areas[sets == sets[each]].sum() for each in (first, second)) < 7] * bool(
+            useful[-1]
+        )
+        sets[sets == sets[first]] = sets[second]
+    assert spanning(29, pairs).tolist() == useful
+    assert small_merges(areas, pairs[useful], 7).tolist() == small

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from fcr_cli.kernels.assign import assign_pixels
-from fcr_cli.kernels.histograms import window_histograms
-from fcr_cli.kernels.kmeans import kmeans, random_centres
-from fcr_cli.settings import DISTANCES
+from fcr_cli.methods.fcr.assign import assign_pixels
+from fcr_cli.methods.fcr.histograms import window_histograms
+from fcr_cli.methods.fcr.kmeans import kmeans, random_centres
+from fcr_cli.methods.fcr.settings import DISTANCES
 from tests import reference
 from tests.helpers import patches
 

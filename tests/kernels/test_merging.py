@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from skimage import measure
 
-from fcr_cli.kernels.merging import merge_regions
 from fcr_cli.kernels.regions import connected_regions, joint_bins, region_borders
+from fcr_cli.methods.fcr.merging import merge_regions
 from tests import reference
 from tests.helpers import patches, same_regions
 

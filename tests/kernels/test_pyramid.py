@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import measure
 
-from fcr_cli.kernels.pyramid import doubled, halved, snap_borders
+from fcr_cli.methods.pyramid import doubled, halved, snap_borders
 from tests import reference
 from tests.helpers import drawing, patches
 

@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from fcr_cli.kernels.weighted_kmeans import rounds
+from fcr_cli.methods.deza.kmeans import rounds
 from tests import reference
 
 

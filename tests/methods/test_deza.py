@@ -3,10 +3,10 @@ import pytest
 from scipy import ndimage
 from skimage import exposure
 
-from fcr_cli import pipeline
-from fcr_cli.methods import deza
-from fcr_cli.pixels import as_picture
-from fcr_cli.settings import DezaSettings
+from fcr_cli.core.pixels import as_picture
+from fcr_cli.methods import pipeline
+from fcr_cli.methods.deza import method as deza
+from fcr_cli.methods.deza.settings import DezaSettings
 
 
 def test_features_match_other_libraries(photo):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fcr_cli
-from fcr_cli.settings import DISTANCES
+from fcr_cli.methods.fcr.settings import DISTANCES
 from tests.helpers import assert_valid
 
 CHANGES = {

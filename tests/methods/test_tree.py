@@ -1,3 +1,5 @@
+import io
+import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -5,9 +7,9 @@ import pytest
 from PIL import Image
 
 import fcr_cli
-from fcr_cli.methods.tree import WEIGHTS_FILE
+from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from fcr_cli.metrics.cuts import ucm_regions
-from tests.helpers import assert_valid, drawing, is_nested, resized, same_regions
+from tests.helpers import HIERARCHIES, assert_valid, drawing, is_nested, resized, same_regions
 
 
 @pytest.fixture(scope="module", params=[(120, 96), (700, 500)])
@@ -55,9 +57,10 @@ def test_impossible_counts_are_refused(photo):
 @pytest.mark.parametrize(
     "size", [(160, 120, 1), (320, 240, 1), (320, 240, 4), (800, 600, 1), (900, 700, 2)]
 )
-def test_a_drawing_gives_its_shapes(size):
+@pytest.mark.parametrize("method", HIERARCHIES)
+def test_a_drawing_gives_its_shapes(size, method):
     image, truth = drawing(*size)
-    labels = fcr_cli.segment(image, "tree")
+    labels = fcr_cli.segment(image, method)
     assert labels.max() == 5
     assert fcr_cli.evaluate(labels, truth).covering > 0.99
 
@@ -71,6 +74,73 @@ def test_soft_edges_leave_no_slivers(seed):
 
 
 def test_the_weights_are_small_and_only_numbers():
-    assert WEIGHTS_FILE.stat().st_size < 200_000
-    with np.load(WEIGHTS_FILE, allow_pickle=False) as weights:
-        assert {weights[name].dtype.kind for name in weights} == {"f"}
+    files = [each.weights_file for each in (TreeSettings, DeepSettings)]
+    assert sum(each.stat().st_size for each in files) < 3_000_000
+    assert {w.dtype.kind for each in files for w in np.load(each, allow_pickle=False).values()} == {
+        "f"
+    }
+
+
+def test_min_size_keeps_the_cuts_nested_and_the_count_exact(tree):
+    least = tree.pieces.size // 60
+    cuts = [
+        tree.cut(scale=0, min_size=least),
+        *(tree.cut(regions=n, min_size=least) for n in (9, 4)),
+    ]
+    assert [cut.max() for cut in cuts[1:]] == [9, 4] and all(is_nested(*p) for p in pairwise(cuts))
+    for cut in cuts:
+        assert_valid(cut, tree.pieces.shape)
+        assert np.bincount(cut.ravel())[1:].min() >= least
+    with pytest.raises(fcr_cli.FcrError, match="smaller min_size"):
+        tree.cut(regions=61, min_size=least)
+
+
+def test_bad_arrays_never_reach_a_kernel(tree):
+    pieces, merges, levels = tree.pieces, tree.merges, tree.levels
+    for arrays in (
+        (pieces[:20, :20].copy(), merges, levels),
+        (pieces, merges + 10**6, levels),
+        (pieces, merges[[0, 0]], levels[:2]),
+        (pieces, merges, levels[::-1]),
+        (pieces, merges, levels * np.nan),
+        (-pieces, merges, levels),
+        (pieces % 7 + 1, merges[:0], levels[:0]),
+        (pieces[0], merges, levels),
+    ):
+        with pytest.raises(fcr_cli.FcrError):
+            fcr_cli.Tree(*arrays)
+    with pytest.raises(ValueError, match="read-only"):
+        tree.pieces[0, 0] = 10**9
+    with pytest.raises(fcr_cli.FcrError):
+        tree.redrawn(pieces + 10**6)
+    assert np.array_equal(fcr_cli.Tree(pieces, merges, levels).cut(), tree.cut())
+
+
+def test_a_tree_shows_itself_and_can_be_pickled(tree):
+    assert "\n" not in repr(tree) and f"{tree.cut().max()} regions" in repr(tree)
+    assert np.array(Image.open(io.BytesIO(tree._repr_png_()))).std() > 30
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(tree)).select([(40, 40)]), tree.select([(40, 40)])
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_click_is_obeyed(tree, seed):
+    rng, shape = np.random.default_rng(seed), tree.pieces.shape
+    points = np.unique(
+        rng.integers(0, shape, 2) + rng.integers(-2 - 9 * seed, 3 + 9 * seed, (12, 2)), axis=0
+    )
+    points = rng.permutation(np.unique(points.clip(0, np.subtract(shape, 1)), axis=0))
+    mask = tree.select(points[::2], points[1::2], box=(10, 10, 60, 70) if seed % 2 else None)
+    assert mask.dtype == bool and mask.shape == shape
+    assert mask[tuple(points[::2].T)].all() and not mask[tuple(points[1::2].T)].any()
+
+
+def test_a_selection_keeps_to_its_box_and_to_what_is_visible(photo):
+    visible = np.indices(photo.shape[:2])[1] < 60
+    tree = fcr_cli.segment_tree(photo, mask=visible)
+    mask = tree.select(box=(30, 10, 90, 80))
+    assert mask[30:91, 10:60].sum() == mask.sum() > 500
+    with pytest.raises(fcr_cli.FcrError, match="left out"):
+        tree.select([(5, 70)])
+    assert fcr_cli.segment_tree(photo[:1, :1]).select([(0, 0)]).all()

@@ -3,9 +3,12 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage.segmentation import find_boundaries
 
 from fcr_cli import FcrError, evaluate, read_labels
-from fcr_cli.metrics.names import METRICS
+from fcr_cli.metrics.edge_maps import suppressed
+from fcr_cli.metrics.table import METRICS
 from tests import reference
 from tests.helpers import patches, rows
 
@@ -49,7 +52,19 @@ def test_the_definitions(seed):
 
 @pytest.mark.parametrize("labels", [maps(0, 1)[0], np.zeros((9, 9), int), np.ones((1, 1), int)])
 def test_identity(labels):
-    assert astuple(evaluate(labels, labels, metrics=METRICS)) == (1, 0, 0, 0, 1, 1, 1, 1)
+    assert astuple(evaluate(labels, labels, metrics=METRICS))[:-1] == (
+        1,
+        0,
+        0,
+        0,
+        1,
+        1,
+        1,
+        1,
+        1,
+        0,
+        1,
+    )
 
 
 @seeds
@@ -96,3 +111,33 @@ def test_one_label_per_pixel_takes_memory_like_the_image():
     tracemalloc.stop()
     assert scores.voi == 0
     assert peak < 250 * labels.size
+
+
+@seeds
+def test_the_superpixel_scores_take_the_worst_human(seed):
+    rng = np.random.default_rng(seed)
+    result, *humans = (patches(rng, (160, 200), count) for count in (40, 4, 7))
+    cells = [result == each for each in np.unique(result)]
+    found, near = [], ndimage.binary_dilation(find_boundaries(result), np.ones((3, 3)))
+    for human in humans:
+        inside = np.array([np.bincount(human[cell], minlength=7) for cell in cells])
+        outside = inside.sum(1, keepdims=True) - inside
+        errors = np.minimum(inside, outside).sum() / result.size
+        found.append(
+            [inside.max(1).sum() / result.size, -errors, near[find_boundaries(human)].mean()]
+        )
+    scores = evaluate(result, humans, metrics="asa,ue,br")
+    assert [scores.asa, -scores.ue, scores.br] == pytest.approx(np.min(found, axis=0))
+    assert scores.regions == len(cells)
+
+
+def test_suppression_keeps_the_ridge_of_a_ring():
+    radius = np.hypot(*(np.indices((80, 80)) - 39.3))
+    thin = suppressed(np.exp(-((radius - 25) ** 2) / 18))
+    assert np.abs(radius[thin > 0.3] - 25).max() < 1 and ndimage.label(thin < 0.3)[1] == 2
+
+
+def test_suppression_is_that_of_py_edge_eval(photo):
+    theirs = pytest.importorskip("pyEdgeEval.preprocess").fast_nms
+    edges = ndimage.gaussian_gradient_magnitude(photo.mean(2), 1.5) / 60
+    assert (np.abs(suppressed(edges) - theirs(edges)) > 1 / 255).mean() < 0.01

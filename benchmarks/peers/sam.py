@@ -1,0 +1,86 @@
+"""The automatic masks of SAM 2.1 tiny (Ravi and others, 2024), as one label map."""
+
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from skimage import measure
+
+from fcr_cli.files.objects import from_masks
+from fcr_cli.files.writing import write_whole
+from fcr_cli.methods.resample import filled
+
+MODEL = "facebook/sam2.1-hiera-tiny"
+_SIDE, _POINTS_PER_SIDE, _BATCH = 1024, 32, 16  # the first two are its authors'
+_KEPT_ABOVE, _MOST_OVERLAP = 0.5, 0.7
+
+
+def automatic(
+    image: np.ndarray,
+    store: str,
+    least_quality: float,
+    least_stability: float,
+    least_area: float,
+    winner: str,
+) -> np.ndarray:
+    """Scraps and uncovered seams go to the nearest region; large uncovered areas are regions."""
+    file = Path(store, f"{hashlib.sha256(image.tobytes()).hexdigest()[:24]}.npz")
+    if not file.exists():
+        np.savez_compressed(content := io.BytesIO(), *_candidates(image))
+        write_whole({file: content.getvalue()})
+    packed, quality, stability = np.load(file).values()
+    kept: list[np.ndarray] = []
+    for i in np.argsort(-quality):
+        is_good = quality[i] >= least_quality and stability[i] >= least_stability
+        if is_good and all(_overlap(packed[i], each) <= _MOST_OVERLAP for each in kept):
+            kept.append(packed[i])
+    shape = image.shape[:2]
+    masks = [np.unpackbits(each, count=image.size // 3).reshape(shape) for each in kept]
+    labels = from_masks(masks, shape)
+    for number, mask in enumerate(sorted(masks, key=np.sum) if winner == "larger" else [], 1):
+        labels[mask > 0] = number
+    seams = (labels == 0) & ~ndimage.binary_opening(labels == 0, iterations=3)
+    parts = measure.label(np.where(seams, 0, labels + 1), connectivity=1)
+    large = (np.bincount(parts.ravel()) >= least_area * parts.size)[parts] & ~seams
+    return filled(parts, large) if large.any() else parts
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> float:
+    return np.bitwise_count(first & second).sum() / max(np.bitwise_count(first | second).sum(), 1)
+
+
+def _candidates(image: np.ndarray) -> list[np.ndarray]:
+    """Three masks for each point of a grid, as bits; and the model's two opinions of each."""
+    import torch
+    from torch.nn.functional import interpolate
+    from transformers import Sam2Model
+
+    model = Sam2Model.from_pretrained(MODEL).eval()
+    pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
+    steps = (torch.arange(_POINTS_PER_SIDE) + 0.5) * _SIDE / _POINTS_PER_SIDE
+    found = []
+    with torch.inference_mode():
+        resized = interpolate(pixels.permute(2, 0, 1)[None], (_SIDE, _SIDE), mode="bilinear")
+        embeddings = model.get_image_embeddings(resized)
+        for points in torch.cartesian_prod(steps, steps).split(_BATCH):
+            prompts = {
+                "input_points": points[None, :, None],
+                "input_labels": torch.ones(1, len(points), 1).int(),
+            }
+            result = model(image_embeddings=embeddings, multimask_output=True, **prompts)
+            odds = (
+                interpolate(result.pred_masks[0], image.shape[:2], mode="bilinear")
+                .flatten(0, 1)
+                .flatten(1)
+            )
+            quality, stability = (
+                result.iou_scores.flatten(),
+                (odds > 1).sum(1) / (odds > -1).sum(1).clamp(min=1),
+            )
+            good = (quality >= _KEPT_ABOVE) & (stability >= _KEPT_ABOVE)
+            found.append(
+                (np.packbits(odds[good].numpy() > 0, axis=1), quality[good], stability[good])
+            )
+    return [np.concatenate(each) for each in zip(*found)]

@@ -1,1 +1,0 @@
-"""Training of the weights that `--method tree` uses."""

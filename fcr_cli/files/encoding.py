@@ -1,0 +1,58 @@
+"""The bytes of our label maps and pictures."""
+
+import io
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from PIL.PngImagePlugin import putchunk
+
+from fcr_cli.files.records import Record
+from fcr_cli.files.seg import format_seg
+
+WRITTEN_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".seg")
+_MAX_PNG_LABEL = 65535
+_LIBPNG_SIDE = 1_000_000  # it refuses more, where libspng does not
+_PNG_HEADER_SIZE = 33
+
+
+def roomy_suffix(suffix: str, regions: int) -> str:
+    """TIFF in place of PNG, where 16 bits cannot hold the labels."""
+    return ".tif" if suffix.lower() == ".png" and regions > _MAX_PNG_LABEL else suffix
+
+
+def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Any = ()) -> bytes:
+    """The content of a label file with one of `WRITTEN_SUFFIXES`."""
+    if suffix == ".png":
+        assert labels.max() <= _MAX_PNG_LABEL
+        return png_bytes(labels.astype(np.uint16), record)
+    if suffix == ".seg":  # counts from 0, so left-out pixels come after the last region
+        segments = np.where(labels > 0, labels - 1, labels.max())
+        return format_seg(segments, str(record)).encode()
+    file = io.BytesIO()
+    if suffix == ".npy":
+        np.save(file, labels)
+        file.write(f"\n{record}\n".encode())  # NumPy stops reading at the array's end
+    else:
+        import tifffile
+
+        tags = [*geotags, ("GDAL_NODATA", "s", 0, "0")] if geotags else []
+        options: dict = {"metadata": None, "compression": "zlib", "extratags": tags}
+        tifffile.imwrite(file, labels, description=str(record), **options)
+    return file.getvalue()
+
+
+def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
+    """Not through Pillow, which takes several times as long to try every filter."""
+    pixels = np.ascontiguousarray(pixels)
+    if max(pixels.shape) > _LIBPNG_SIDE:
+        encoded = imagecodecs.spng_encode(pixels)
+    else:
+        quick = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+        encoded = imagecodecs.png_encode(pixels, **quick)
+    return png_with_record(bytes(encoded), record) if record else bytes(encoded)
+
+
+def png_with_record(encoded: bytes, record: Record) -> bytes:
+    putchunk(text := io.BytesIO(), b"tEXt", f"fcr\0{record}".encode())
+    return b"".join([encoded[:_PNG_HEADER_SIZE], text.getvalue(), encoded[_PNG_HEADER_SIZE:]])

@@ -1,0 +1,108 @@
+"""Find, fetch and verify the published models that methods build on."""
+
+import logging
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from fcr_cli.core.errors import FcrError, about, describe
+from fcr_cli.files.records import file_digest
+from fcr_cli.files.writing import write_whole
+
+
+class Model(NamedTuple):
+    repository: str
+    revision: str
+    file: str
+    size: int
+    digest: str
+    licence: str
+
+
+MODELS = {
+    "dinov2": Model(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "model.safetensors",
+        88_249_960,
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        "Apache 2.0",
+    )
+}
+
+
+@cache
+def model_file(name: str, folder: Path | None = None) -> Path:
+    """The verified file in `folder`, or else in the hub's cache, which is filled if need be."""
+    model = MODELS[name]
+    if not (find_spec("huggingface_hub") and find_spec("safetensors")):
+        raise FcrError(
+            f'{name} needs the extra "deep"; in fcr\'s folder run `pip install ".[deep]"`'
+        )
+    if folder is None:
+        path, remedy = _cached(model) or _fetched(name), f"run `fcr download {name}` to mend it"
+    else:
+        path = folder if folder.is_file() else folder / model.file
+        remedy = f"fill the folder with `fcr download {name} DIR`"
+    if not _is_intact(model, path):
+        fault = "is damaged, or another model" if path.exists() else "is missing"
+        raise FcrError(f"{path}: {fault}; {remedy}")
+    return path.absolute()
+
+
+def download_model(name: str, folder: Path | None) -> Path:
+    """Into the hub's cache, and from there into `folder`. A damaged copy is fetched again."""
+    model = MODELS[name]
+    if folder and _is_intact(model, folder / model.file):
+        return folder
+    if (
+        find_spec("huggingface_hub")
+        and (cached := _cached(model))
+        and not _is_intact(model, cached)
+    ):
+        _fetched(name, again=True)
+    path = model_file(name)
+    if folder is None:
+        return path.parent
+    target = folder / model.file
+    # Of another size, it is not a damaged copy but perhaps somebody's own model.
+    if target.exists() and target.stat().st_size != model.size:
+        raise FcrError(f"{target}: is not {model.repository}; move it, or choose another folder")
+    write_whole({target: path.read_bytes()})
+    return folder
+
+
+def _cached(model: Model) -> Path | None:
+    from huggingface_hub import constants
+
+    # The hub's documented layout. Its client would answer too, but is slow to import.
+    home = Path(constants.HF_HUB_CACHE, f"models--{model.repository.replace('/', '--')}")
+    path = home / "snapshots" / model.revision / model.file
+    return path if path.exists() else None
+
+
+def _fetched(name: str, again: bool = False) -> Path:
+    import huggingface_hub as hub
+
+    model = MODELS[name]
+    logging.getLogger("fcr_cli").warning(
+        f"Fetching {model.repository} ({model.size / 1e6:.0f} MB, {model.licence}) from the "
+        "Hugging Face hub; later runs need no network."
+    )
+    try:
+        options = {"revision": model.revision, "force_download": again}
+        return Path(hub.hf_hub_download(model.repository, model.file, **options))
+    except Exception as error:  # the client raises its own kinds, and those of its HTTP library
+        cause = describe(error.__cause__ or error).split(". ")[0]
+        raise FcrError(
+            f"cannot download {model.repository} ({cause}); run `fcr download {name} DIR` on a "
+            "machine with a network, copy the folder here, and pass --model DIR"
+        ) from error
+
+
+def _is_intact(model: Model, path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size != model.size:
+        return False
+    with about(path):
+        return file_digest(path) == model.digest

@@ -1,0 +1,1 @@
+"""Deza's K-means on grey and position."""

@@ -1,0 +1,58 @@
+"""What every method shares: shrink, run the method, enlarge, cut."""
+
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+
+from fcr_cli.core.limits import memory_for
+from fcr_cli.core.pixels import Picture
+from fcr_cli.core.settings import AUTO, USUAL_SIZE, HierarchySettings, Settings
+from fcr_cli.core.sizes import fitted
+from fcr_cli.kernels.regions import connected_regions
+from fcr_cli.methods.details import DrawingSelector, with_details
+from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.resample import Pyramid
+from fcr_cli.methods.result import Segmentation
+
+_BYTES_PER_FULL_PIXEL = 24
+
+
+def run(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
+    """Labels and tree at the picture's size; the stages at the work size."""
+    result = uncut(picture, settings, threads)
+    if result.tree is None or not isinstance(settings, HierarchySettings):
+        return result
+    labels = result.tree.cut(
+        regions=settings.regions, scale=settings.scale, min_size=settings.min_size
+    )
+    return replace(result, labels=labels)
+
+
+def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
+    shape = picture.rgb.shape[:2]
+    if picture.visible is not None and not picture.visible.any():
+        nothing = np.zeros(shape, np.int32)
+        tree = Tree(nothing, [], []) if isinstance(settings, HierarchySettings) else None
+        return Segmentation(nothing, tree=tree)
+    method = import_module(f"{settings.package}.method")
+    work_size = USUAL_SIZE if settings.work_size == AUTO else settings.work_size
+    pixels, work = np.prod(shape), np.prod(fitted(shape, work_size))
+    needed = _BYTES_PER_FULL_PIXEL * pixels + method.bytes_per_pixel(settings, threads) * work
+    remedy = "use a smaller --work-size" if needed > 48 * pixels else "shrink the image first"
+    with memory_for(needed, remedy):
+        pyramid = Pyramid(picture, work_size)
+        result = method.segment(*pyramid.work, settings, threads)
+        labels = pyramid.enlarged(result.labels) if pyramid.is_shrunk else result.labels
+        if result.tree is None:
+            return (
+                replace(result, labels=connected_regions(labels)[0])
+                if pyramid.is_shrunk
+                else result
+            )
+        tree = result.tree.redrawn(labels) if pyramid.is_shrunk else result.tree.bare()
+        selector = result.selector
+        if settings.work_size == AUTO and (detailed := with_details(tree, pyramid.levels)):
+            tree, selector = detailed, selector and DrawingSelector(selector)
+        tree.rgb, tree.selector = picture.rgb, selector
+        return replace(result, labels=tree.pieces, tree=tree)

@@ -1,0 +1,1 @@
+"""The trained hierarchies, `tree` and `deep`. docs/tree.md describes the stages."""

@@ -1,0 +1,105 @@
+"""Small pieces, merged by a rule that was learned from human segmentations."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fcr_cli.kernels.colour import convert, rgb_planes
+from fcr_cli.kernels.jit import plain
+from fcr_cli.kernels.regions import region_borders
+from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.result import Segmentation, Stage
+from fcr_cli.methods.tree import meaning, network
+from fcr_cli.methods.tree.agglomeration import History, agglomerate
+from fcr_cli.methods.tree.cells import Clues, sigmoid
+from fcr_cli.methods.tree.convolution import Filters
+from fcr_cli.methods.tree.rule import Rule
+from fcr_cli.methods.tree.selection import ClickSelector, Layers
+from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
+from fcr_cli.methods.tree.sums import Embedding, Evidence, Sums, measure
+from fcr_cli.methods.tree.watershed import flat_pixels, watershed
+
+PIECE_SIZE = 10  # pixels, at least
+COLOUR_WEIGHT = 0.5
+CLICK_NETWORKS = ("guess", "correction")
+
+
+class Weights(NamedTuple):
+    filters: Mapping[str, Filters]
+    rule: Rule
+    clicks: Sequence[Layers] = ()
+
+
+class Pieces(NamedTuple):
+    labels: np.ndarray
+    pairs: np.ndarray
+    sums: Sums
+
+
+def segment(
+    image: np.ndarray, visible: np.ndarray | None, settings: TreeSettings, threads: int
+) -> Segmentation:
+    """The whole tree; its labels are the finest cut."""
+    weights, tokens = read_weights(settings.weights_file), None
+    if isinstance(settings, DeepSettings):
+        tokens = meaning.image_tokens(image, meaning.transformer(settings.model), threads)
+    clues = grown(image, visible, weights, tokens)
+    stages = [Stage("Edges", sigmoid(clues.odds[0])), Stage("Pieces", clues.tree.pieces)]
+    selector = ClickSelector(clues, *weights.clicks)
+    return Segmentation(clues.tree.pieces, stages, clues.tree, selector)
+
+
+def grown(
+    image: np.ndarray, visible: np.ndarray | None, weights: Weights, tokens: np.ndarray | None
+) -> Clues:
+    evidence = gather_evidence(image, weights.filters, tokens)
+    pieces = split(image, visible, evidence)
+    tree = as_tree(pieces, agglomerate(pieces.sums, pieces.pairs, weights.rule))
+    return Clues(tree, evidence.odds, evidence.embeddings)
+
+
+def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
+    return 600 if isinstance(settings, DeepSettings) else 220
+
+
+def gather_evidence(
+    image: np.ndarray, filters: Mapping[str, Filters], tokens: np.ndarray | None = None
+) -> Evidence:
+    odds, vectors = network.predict(image, filters, tokens)
+    vectors *= np.float32(network.EMBEDDING**-0.5)  # as the loss saw them
+    embeddings = [Embedding(each, network.EMBEDDING_STEP) for each in np.moveaxis(vectors, 2, 0)]
+    if tokens is not None:
+        embeddings += [Embedding(each) for each in np.moveaxis(meaning.unit_tokens(tokens), 2, 0)]
+    return Evidence(odds, convert(rgb_planes(image), "lab"), flat_pixels(image), embeddings)
+
+
+def split(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence) -> Pieces:
+    shown = np.ones(image.shape[:2], bool) if visible is None else visible
+    odds = evidence.odds[0]
+    labels, count = watershed(odds, image, evidence.flat, shown, PIECE_SIZE, COLOUR_WEIGHT)
+    borders = region_borders(labels, count)
+    return Pieces(labels, borders.pairs, measure(labels, count, borders, evidence))
+
+
+def as_tree(pieces: Pieces, history: History) -> Tree:
+    """A merge's level is the highest likelihood so far, which makes the cuts nested."""
+    levels = sigmoid(np.maximum.accumulate(history.odds)).clip(1e-6, 1 - 1e-6)
+    return Tree.trusted(pieces.labels, history.merges, levels)
+
+
+@cache
+def read_weights(file: Path) -> Weights:
+    with np.load(file, allow_pickle=False) as stored:
+        rule = Rule(*(plain(stored[f"rule_{name}"], np.float32) for name in Rule._fields))
+        clicks = [
+            [stored[n] for n in sorted(stored) if n.startswith(each)] for each in CLICK_NETWORKS
+        ]
+        return Weights(as_filters(stored), rule, clicks)
+
+
+def as_filters(arrays: Mapping[str, np.ndarray]) -> dict[str, Filters]:
+    names = [name.removesuffix("_taps") for name in arrays if name.endswith("_taps")]
+    return {name: Filters.of(arrays[f"{name}_taps"], arrays[f"{name}_bias"]) for name in names}

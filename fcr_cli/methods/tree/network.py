@@ -1,0 +1,117 @@
+"""A small U-shaped network: where would people draw a boundary, and which pixels go together?
+
+It answers twice: as Berkeley's people drew, parts and all, and as COCO's did, whole objects.
+`forward` runs on our kernels here, and on PyTorch in training.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcr_cli.methods.tree import convolution
+from fcr_cli.methods.tree.convolution import Filters, as_floats, as_map
+from fcr_cli.methods.tree.meaning import AFFINITIES, TOKEN_CHANNELS, affinities
+
+STYLES = ("parts", "objects")
+EMBEDDING, EMBEDDING_STEP = 16, 4
+_CONTEXT_STEP = 8
+
+
+class Shape(NamedTuple):
+    inputs: int
+    outputs: int
+    side: int
+    rectified: bool = True
+
+
+# The number in a name is the layer's step in pixels.
+LAYERS = {
+    "down2": Shape(12, 16, 3),
+    "down4a": Shape(16, 32, 3),
+    "down4b": Shape(32, 32, 3),
+    "down8a": Shape(32, 48, 3),
+    "down8b": Shape(48, 48, 3),
+    "down16a": Shape(48, 64, 3),
+    "down16b": Shape(64, 64, 3),
+    "down32a": Shape(64, 64, 3),
+    "down32b": Shape(64, 64, 3),
+    "up16": Shape(64, 48, 3),
+    "up8": Shape(48, 32, 3),
+    "up4": Shape(32, 32, 3),
+    "embed4": Shape(32, EMBEDDING * len(STYLES), 1, rectified=False),
+    "narrow4": Shape(32, 16, 1, rectified=False),
+    "up2": Shape(16, 16, 3),
+    "edge2": Shape(16, 4 * len(STYLES), 1, rectified=False),
+}
+# What the deep tree adds. The first three work on the tokens' own grid.
+TOKEN_LAYERS = {
+    "project": Shape(TOKEN_CHANNELS, 96, 1),
+    "context_a": Shape(96 + AFFINITIES, 64, 3),
+    "context_b": Shape(64, 64, 3),
+    "join8": Shape(64 + 48, 64, 3),
+    "inject8": Shape(64, 48, 1),
+    "inject4": Shape(64, 32, 1, rectified=False),
+    "embed8": Shape(64, EMBEDDING * len(STYLES), 1, rectified=False),
+}
+
+
+def forward(ops: Any, x: Any, tokens: Any = None, alike: Any = None) -> tuple[Any, Any]:
+    """The log odds of a boundary for the four pixels of each block, and the embeddings."""
+    skips = {2: ops.layer("down2", x)}
+    for step in (4, 8, 16, 32):
+        x = ops.layer(f"down{step}b", ops.layer(f"down{step}a", ops.pooled(skips[step // 2])))
+        if step == _CONTEXT_STEP and tokens is not None:
+            context = ops.layer("context_a", ops.stacked(ops.layer("project", tokens), alike))
+            context = ops.stretched(ops.layer("context_b", context), x)
+            context = ops.layer("join8", ops.stacked(context, x))
+            x = x + ops.layer("inject8", context)
+        skips[step] = x
+    for step in (16, 8, 4):
+        x = ops.add_doubled(skips[step], x)
+        if step == 4 and tokens is not None:
+            x = ops.add_doubled(x, ops.layer("inject4", context))
+        x = ops.layer(f"up{step}", x)
+    embeddings = ops.layer("embed4", x)
+    if tokens is not None:
+        embeddings = ops.add_doubled(embeddings, ops.layer("embed8", context))
+    x = ops.layer("up2", ops.add_doubled(skips[2], ops.layer("narrow4", x)))
+    return ops.layer("edge2", x), embeddings
+
+
+class _Kernels(NamedTuple):
+    filters: Mapping[str, Filters]
+    shape: tuple[int, ...]  # of the image
+
+    def layer(self, name: str, source: np.ndarray) -> np.ndarray:
+        rectified = (LAYERS.get(name) or TOKEN_LAYERS[name]).rectified
+        return convolution.convolved(source, self.filters[name], rectified)
+
+    def pooled(self, source: np.ndarray) -> np.ndarray:
+        return convolution.pooled(source)
+
+    def add_doubled(self, target: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+        return convolution.add_doubled(target, coarse)
+
+    def stacked(self, *maps: np.ndarray) -> np.ndarray:
+        return np.dstack(maps)
+
+    def stretched(self, source: np.ndarray, like: np.ndarray) -> np.ndarray:
+        spans = tuple(extent / _CONTEXT_STEP for extent in self.shape)
+        return as_map(convolution.stretched(as_floats(source), like[1:-1, 1:-1].shape[:2], spans))
+
+
+def predict(
+    image: np.ndarray, filters: Mapping[str, Filters], tokens: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log odds of a boundary, (styles, H, W); and (H / 4, W / 4, styles, `EMBEDDING`)."""
+    inputs = [convolution.opponent_blocks(image)]
+    if tokens is not None:
+        inputs += [as_map(tokens.reshape(*tokens.shape[:2], -1)), as_map(affinities(tokens))]
+    blocks, embeddings = forward(_Kernels(filters, image.shape[:2]), *inputs)
+    odds = np.empty((len(STYLES), *image.shape[:2]), np.float32)
+    for channel, (style, down, across) in enumerate(np.ndindex(len(STYLES), 2, 2)):
+        out = odds[style, down::2, across::2]
+        out[:] = as_floats(blocks[..., channel])[: len(out), : out.shape[1]]
+    embeddings = as_floats(embeddings)
+    return odds, embeddings.reshape(*embeddings.shape[:2], len(STYLES), EMBEDDING)

@@ -1,0 +1,73 @@
+"""From clicks to a mask. One small network guesses each cell's side, and a second corrects it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from fcr_cli.core.pixels import Picture
+from fcr_cli.kernels.regions import connected_regions, relabelled
+from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.prompts import Prompts
+from fcr_cli.methods.resample import Pyramid
+from fcr_cli.methods.tree.cells import Cells, Clues, sigmoid
+from fcr_cli.methods.tree.click_features import from_guess, from_prompts
+from fcr_cli.methods.tree.products import packed, product, quantised
+
+SIDE = 640  # the longest that cells are drawn at
+HIDDEN = (48, 32)
+Layers = Sequence[np.ndarray]  # each (inputs + 1, outputs), with the bias in the last row
+
+
+class ClickSelector:
+    """The cells are made for the first selection, and kept."""
+
+    def __init__(self, clues: Clues, guess: Layers, correction: Layers) -> None:
+        self._clues, self._guess, self._correction = clues, guess, correction
+        self._made: tuple[Pyramid, Cells] | None = None
+
+    def select(self, tree: Tree, rgb: np.ndarray, prompts: Prompts) -> np.ndarray:
+        if self._made is None:
+            pyramid = Pyramid(Picture(rgb, None if tree.pieces.all() else tree.pieces > 0), SIDE)
+            self._made = pyramid, Cells(pyramid.work, self._clues)
+        pyramid, cells = self._made
+        small = prompts.resized(rgb.shape, cells.labels.shape)
+        inputs = from_prompts(cells, small)
+        odds = judged(self._correction, inputs + from_guess(cells, judged(self._guess, inputs)))
+        mask = as_mask(cells, odds, small)
+        if pyramid.is_shrunk:
+            mask = pyramid.enlarged(mask.astype(np.int32) + 1) == 2
+        visible = pyramid.levels[0].visible
+        prompts.enforce(mask, radius=max(rgb.shape[:2]) / 320)
+        return mask if visible is None else mask & visible
+
+
+def judged(layers: Layers, inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """The log odds that each cell belongs to the object."""
+    values = np.zeros((len(inputs[0]), -(-len(inputs) // 16) * 16), np.float32)
+    values[:, : len(inputs)] = np.array(inputs, np.float32).T
+    for layer in layers[:-1]:
+        matrix = np.zeros((layer.shape[1], values.shape[1]), np.float32)
+        matrix[:, : len(layer) - 1] = layer[:-1].T
+        values = product(quantised(values), packed(matrix), layer[-1].copy())
+        np.maximum(values, 0, out=values)
+    return np.einsum("nc,c->n", values, layers[-1][:-1, 0]) + layers[-1][-1, 0]
+
+
+def as_mask(cells: Cells, odds: np.ndarray, prompts: Prompts) -> np.ndarray:
+    """With a smooth outline, and without stray islands or pinholes."""
+    levels = np.append(0, 255 * sigmoid(1.5 * odds)).astype(np.uint8)
+    levels[cells.labels[tuple(prompts.inside.T)]] = 255
+    levels[cells.labels[tuple(prompts.outside.T)]] = levels[0] = 0
+    mask = (
+        np.asarray(Image.fromarray(levels.take(cells.labels)).filter(ImageFilter.BoxBlur(1))) > 127
+    )
+    prompts.enforce(mask, radius=1 / cells.unit)
+    parts, count = connected_regions(mask.view(np.uint8) + 1)
+    areas, is_object = np.bincount(parts.reshape(-1)), np.zeros(count + 1, bool)
+    starts = np.append(0, np.flatnonzero(np.diff(parts.reshape(-1))) + 1)
+    is_object[parts.flat[starts]] = mask.flat[starts]
+    largest = areas[is_object].max(initial=0)
+    kept = np.where(is_object, areas >= 0.15 * largest, areas < 0.003 * largest)
+    kept[parts[tuple(prompts.inside.T)]], kept[parts[tuple(prompts.outside.T)]] = True, False
+    return relabelled(parts, kept) > 0

@@ -1,0 +1,26 @@
+"""The two trained hierarchies, which differ in their evidence alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fcr_cli.core.settings import HierarchySettings, Kind, setting
+
+_FOLDER = Kind("FOLDER", "a folder", lambda value: Path(value).expanduser().absolute())
+
+
+@dataclass(frozen=True)
+class TreeSettings(HierarchySettings):
+    method, package, summary = "tree", __package__, "trained and quick"
+    more_regions = "--scale 0.2, --regions 10, or a larger --work-size"
+    weights_file = Path(__file__).with_name("tree_weights.npz")
+
+
+@dataclass(frozen=True)
+class DeepSettings(TreeSettings):
+    method, summary = "deep", "the most accurate; downloads a model"
+    weights_file = Path(__file__).with_name("deep_weights.npz")
+    backbone = "dinov2"
+
+    model: Path | None = setting(
+        None, _FOLDER, "Folder from `fcr download dinov2 DIR`.  [default: the hub's cache]"
+    )

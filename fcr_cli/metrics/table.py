@@ -1,0 +1,47 @@
+"""The table of scores. It loads no numerical code, so that `--help` stays quick."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from fcr_cli.core.settings import number, whole
+
+
+class Metric(NamedTuple):
+    """A score is a ratio of two sums, which are added over the images."""
+
+    title: str
+    measure: str | None  # a function in this package, from an image's `Pair`s to the two sums
+    sign: int = 1  # -1 if lower is better, 0 if neither is
+    comes_with: tuple[str, ...] = ()  # not asked for itself, and read at the best cut of these
+    needs_regions: bool = True
+
+
+TABLE = {
+    "pri": Metric("PRI", "regions.rand_index"),
+    "voi": Metric("VoI", "regions.variation_of_information", -1),
+    "gce": Metric("GCE", "regions.global_consistency_error", -1),
+    "bde": Metric("BDE", "boundaries.displacement_error", -1),
+    "covering": Metric("Covering", "regions.covering"),
+    "f": Metric("F", None, needs_regions=False),  # from the next two
+    "precision": Metric("Precision", "boundaries.precision", 1, ("f",), needs_regions=False),
+    "recall": Metric("Recall", "boundaries.recall", 1, ("f",), needs_regions=False),
+    "asa": Metric("ASA", "superpixels.achievable_accuracy"),
+    "ue": Metric("UE", "superpixels.undersegmentation_error", -1),
+    "br": Metric("BR", "superpixels.boundary_recall"),
+    "regions": Metric("Regions", "superpixels.region_count", 0, ("asa", "ue", "br")),
+}
+METRICS = tuple(name for name, row in TABLE.items() if not row.comes_with)
+TITLES = {name: row.title for name, row in TABLE.items()}
+PAPER_METRICS = ("pri", "voi", "gce", "bde")
+PAPER_SIZE = 320  # the longest side that the paper scores BSDS300 at
+MATCH_TOLERANCE = 0.0075  # of the image's diagonal
+TOLERANCE, THRESHOLDS = number(0, 0.1), whole(1, 9999)
+
+
+def with_parts(metrics: Collection[str]) -> dict[str, str]:
+    """`metrics` and those that come with them, in the table's order; each with its leader."""
+    leaders = {
+        name: next((each for each in row.comes_with or (name,) if each in metrics), None)
+        for name, row in TABLE.items()
+    }
+    return {name: leader for name, leader in leaders.items() if leader}

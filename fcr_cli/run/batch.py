@@ -1,0 +1,146 @@
+"""Many images over an executor."""
+
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from fcr_cli.core.errors import FcrError, describe
+from fcr_cli.files.gathered import GATHERERS
+from fcr_cli.files.images import read_mask
+from fcr_cli.files.inputs import Item, plan_batch
+from fcr_cli.files.outputs import BATCH_TABLE, GATHERED, OUTPUTS
+from fcr_cli.files.records import Record, sealed
+from fcr_cli.files.replacing import check_replaceable
+from fcr_cli.files.tables import table_file
+from fcr_cli.files.writing import check_writable, sweep_drafts, write_whole
+from fcr_cli.run import cluster, workers
+from fcr_cli.run.library import prepared
+from fcr_cli.run.request import Request
+from fcr_cli.run.segment import segment_file
+
+DONE, SKIPPED, FAILED, NOT_RUN = "done", "skipped", "failed", "not run"
+REDONE = "redone, since the photo has changed"
+_TICK = 0.2  # seconds; Windows delivers Ctrl-C only between waits
+
+
+class Row(NamedTuple):
+    """One line of the batch's table."""
+
+    input: str
+    status: str
+    regions: int | None = None
+    seconds: float | None = None
+    error: str = ""
+    note: str = ""
+
+
+class Batch:
+    """Everything that can be refused is, before any work. `rows` then tell how far `run` got."""
+
+    def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
+        if request.mask:
+            read_mask(request.mask)  # one message, not one for each image
+        self._inputs, self._output, self._request = inputs, output, request
+        self._items = plan_batch(inputs, output, request.kinds, request.mask)
+        self.rows = [Row(item.source, NOT_RUN) for item in self._items]
+        self.table = output / BATCH_TABLE
+        # One that an earlier run left is kept up to date, or it could hold another photo's regions.
+        self.gathered = {
+            kind: output / name
+            for kind, name in GATHERED.items()
+            if kind in request.kinds or (output / name).exists()
+        }
+        check_writable(output)
+        self._check_own_files()
+        prepared(request.settings)  # any download happens once, here
+
+    def run(
+        self, jobs: int, scheduler: str | None, progress: Callable[..., Iterable], begin: Callable
+    ) -> None:
+        """`begin` is called in each new local process."""
+        if scheduler:
+            shared = next(filter(Path.exists, self._inputs), Path())
+            executor, width = cluster.connect(scheduler, shared)
+        else:
+            count = min(jobs, len(self._items))
+            executor, width = workers.start_workers(count, self._request.settings, begin), 2 * jobs
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            home = Path.cwd() if scheduler else Path()
+            ending = _rows(self._items, self._request, executor, width, home)
+            for index, row in progress(ending, total=len(self.rows)):
+                self.rows[index] = row
+        except BrokenExecutor:
+            raise FcrError(
+                "a worker was killed; if memory ran out, go on with fewer --jobs"
+            ) from None
+        finally:
+            if not scheduler:
+                workers.stop_workers(executor)
+            sweep_drafts(map(Path, {item.folder for item in self._items} | {str(self._output)}))
+            self._check_own_files()  # a run can be long enough for someone to edit them
+            table = table_file([Row._fields, *self.rows], Record.plain(kind="batch"))
+            write_whole({self.table: sealed(table)})
+        write_whole({path: sealed(self._gather(kind)) for kind, path in self.gathered.items()})
+
+    def _check_own_files(self) -> None:
+        names = {"batch": self.table} | {f"all-{k}": path for k, path in self.gathered.items()}
+        for kind, path in names.items():
+            check_replaceable(path, Record.plain(kind=kind), self._request.force, ["kind"])
+
+    def _gather(self, kind: str) -> bytes:
+        parts = {}
+        for item, row in zip(self._items, self.rows):
+            source, folder = Path(item.source), Path(item.folder)
+            path = folder / (source.stem + OUTPUTS[kind].ending)
+            if row.status in (DONE, SKIPPED) and path.exists():
+                parts[(folder.relative_to(self._output) / source.name).as_posix()] = path
+        return GATHERERS[kind](parts, Record.plain(kind=f"all-{kind}"))
+
+
+def _rows(
+    items: Sequence[Item], request: Request, executor: Executor, width: int, home: Path
+) -> Iterator[tuple[int, Row]]:
+    """Each item's index and row as it ends. Only `width` are in hand at once.
+
+    Relative paths are taken from `home`, since a worker's current folder may be another.
+    """
+    waiting, running = enumerate(items), dict[Future, int]()
+    while True:
+        for index, item in islice(waiting, width - len(running)):
+            running[executor.submit(_attempt, item, request, home)] = index
+        if not running:
+            return
+        for future in wait(running, _TICK, FIRST_COMPLETED).done:
+            index = running.pop(future)
+            if future.cancelled():
+                raise FcrError("the scheduler was lost; start it again and rerun to go on")
+            error = future.exception()  # on a cluster, if the file kills every worker that tries it
+            if isinstance(error, BrokenExecutor):
+                raise error
+            yield index, _failure(items[index], error, home) if error else future.result()
+
+
+def _attempt(item: Item, request: Request, home: Path) -> Row:
+    start = time.perf_counter()
+    request = replace(request, mask=request.mask and home / request.mask)
+    try:
+        outcome = segment_file(home / item.source, home / item.folder, request)
+    except Exception as error:  # one bad file must not stop the rest
+        return _failure(item, error, home)
+    status, seconds = DONE if outcome.written else SKIPPED, round(time.perf_counter() - start, 3)
+    notes = [
+        *outcome.notes,
+        outcome.advice and f"one region; {outcome.advice}",
+        REDONE * outcome.redone,
+    ]
+    return Row(item.source, status, outcome.regions, seconds, note="; ".join(filter(None, notes)))
+
+
+def _failure(item: Item, error: BaseException, home: Path) -> Row:
+    return Row(item.source, FAILED, error=describe(error).removeprefix(f"{home / item.source}: "))

@@ -1,0 +1,49 @@
+"""Fuse label maps from their files to a file."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fcr_cli.core.errors import SettingError
+from fcr_cli.core.label_arrays import check_one_size
+from fcr_cli.core.pixels import as_picture
+from fcr_cli.files.encoding import WRITTEN_SUFFIXES, label_bytes, roomy_suffix
+from fcr_cli.files.images import read_image
+from fcr_cli.files.labels import read_labels
+from fcr_cli.files.names import files_under
+from fcr_cli.files.records import Record, sealed
+from fcr_cli.files.replacing import check_not_input, check_replaceable
+from fcr_cli.files.writing import check_writable, write_whole
+from fcr_cli.methods.fcr.fusion import fused, fusion_settings
+
+
+def fuse_files(
+    maps: Sequence[Path],
+    output: Path,
+    image: Path | None,
+    values: dict[str, Any],
+    force: bool,
+    **reading: Any,
+) -> tuple[int, Path]:
+    """The number of regions, and the file that holds them. `reading` is for `read_labels`."""
+    if len(maps) < 2:
+        raise SettingError("fusion needs at least two maps")
+    if output.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise SettingError(f"{output}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
+    settings = fusion_settings(values, merging=image is not None)
+    check_writable(output.parent)
+    given = [read_labels(path, **reading) for path in maps]
+    picture = as_picture(read_image(image)) if image else None
+    shapes = {str(path): each.shape for path, each in zip(maps, given)}
+    check_one_size(shapes | ({str(image): picture.rgb.shape} if picture else {}))
+    labels = fused(given, picture, settings)
+    output = output.with_suffix(roomy_suffix(output.suffix, count := int(labels.max())))
+    files = [file for path in maps for file in (files_under(path) if path.is_dir() else [path])]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    record = Record.of(settings, digest, maps[0])
+    record = record.adding(method="fuse", merged=bool(image), kind="labels", count=count)
+    check_not_input(output, [*files, image or files[0]])
+    check_replaceable(output, record, force)
+    write_whole({output: sealed(label_bytes(labels, output.suffix.lower(), record))})
+    return count, output

@@ -1,0 +1,70 @@
+"""Score, and write the tables, the report and the plot."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from fcr_cli.core.errors import SettingError
+from fcr_cli.files.images import read_image
+from fcr_cli.files.records import Record, sealed
+from fcr_cli.files.replacing import check_not_input, check_replaceable
+from fcr_cli.files.tables import table_file
+from fcr_cli.files.writing import check_writable, write_whole
+from fcr_cli.metrics.evaluation import Comparison
+from fcr_cli.run.evaluate import Job
+from fcr_cli.views import paper_tables, score_tables
+
+_TABLES: dict[str, Callable[[Comparison, Record], bytes]] = {
+    ".csv": lambda comparison, record: table_file(score_tables.csv_rows(comparison), record),
+    ".tex": paper_tables.latex,
+    ".md": paper_tables.markdown,
+}
+_PLOTS = (".pdf", ".svg", ".png")
+
+
+def evaluate_to_files(
+    job: Job,
+    table: Path | None,
+    report: Path | None,
+    plot: Path | None,
+    force: bool,
+    progress: Callable[..., Iterable],
+) -> Comparison:
+    for path, known in ((table, _TABLES), (plot, _PLOTS)):
+        if path and path.suffix.lower() not in known:
+            raise SettingError(f"{path}: the name must end in one of {', '.join(known)}")
+    if plot and job.options.metrics and not {"f", "all"} & set(job.options.metrics):
+        raise SettingError("--plot draws precision against recall; add f to --metrics")
+    wanted = {"scores": table, "report": report, "plot": plot}
+    records = {path.resolve(): Record.plain(kind=kind) for kind, path in wanted.items() if path}
+    if len(records) < sum(map(bool, wanted.values())):
+        raise SettingError("two outputs name one file; give each its own")
+    for path in filter(None, wanted.values()):
+        check_not_input(path, job.inputs)
+        check_writable(path.parent)
+        check_replaceable(path, records[path.resolve()], force, ["kind"])
+    for_paper = bool(table and table.suffix.lower() != ".csv")
+    comparison = job.run(progress, humans=bool(report or plot or for_paper), with_f=bool(plot))
+    contents = {}
+    if table:
+        contents[table] = _TABLES[table.suffix.lower()](comparison, records[table.resolve()])
+    if plot:
+        from fcr_cli.views.charts import plot_file  # matplotlib is slow to import
+
+        contents[plot] = plot_file(comparison, plot.suffix.lower(), records[plot.resolve()])
+    if report:
+        contents[report] = _report(job, comparison, records[report.resolve()])
+    write_whole({path: sealed(content) for path, content in contents.items()})
+    return comparison
+
+
+def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
+    from fcr_cli.views.report import Example, report
+
+    def load(image: str) -> Example:
+        photo, truth, results = job.dataset.photos.get(image), job.truth(image), []
+        for index, each in enumerate(comparison.evaluations):
+            result, cut = job.result(index, image), next(iter(each.summaries.values())).best_cut
+            results.append(result.labels_at(cut, each.protocol) if result.edges is None else result)
+        return Example(read_image(photo) if photo else None, results, truth.humans, truth.is_lines)
+
+    return report(comparison, load, record, job.options.jobs)

@@ -1,0 +1,63 @@
+"""What to do with every image of a run, from flags and a config file."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fcr_cli.core.errors import SettingError, about
+from fcr_cli.core.settings import HierarchySettings, Settings, number
+from fcr_cli.files.outputs import OUTPUTS
+from fcr_cli.methods.registry import HIERARCHIES, make_settings
+
+TOLERANCE = number(0, 1000)
+_NOT_SETTINGS = ("mask", "tolerance")
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: Settings
+    kinds: tuple[str, ...]
+    mask: Path | None = None
+    tolerance: float | None = None  # of the outlines; None lets the regions decide
+    all_possible: bool = False  # `kinds` came from "all"
+    force: bool = False
+    threads: int = 1
+    in_batch: bool = False  # finished work is skipped, and a changed image is redone
+
+
+def possible_kinds(settings: Settings) -> list[str]:
+    has_tree = isinstance(settings, HierarchySettings)
+    return [kind for kind, output in OUTPUTS.items() if has_tree or not output.needs_tree]
+
+
+def make_request(
+    values: dict[str, Any],
+    config: Path | None,
+    asked: Collection[str],
+    usual: Collection[str],
+    **rest: Any,
+) -> Request:
+    """`asked` adds to the `usual` outputs, unless it names the labels."""
+    values = _over_config(config, values) if config else dict(values)
+    mask, tolerance = (values.pop(name, None) for name in _NOT_SETTINGS)
+    possible = possible_kinds(settings := make_settings(values))
+    if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
+        methods = " or ".join(HIERARCHIES)
+        raise SettingError(f"--save {impossible[0]} needs a hierarchy; add --method {methods}")
+    wanted = possible if "all" in asked else [*asked, *([] if "labels" in asked else usual)]
+    kinds = tuple(kind for kind in possible if kind in wanted)
+    tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
+    return Request(settings, kinds, mask, tolerance, "all" in asked, **rest)
+
+
+def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
+    from fcr_cli.files.config import read_config
+
+    stored = read_config(config)
+    if flags.keys() & {"regions", "scale"}:  # either flag overrides the file's choice of cut
+        stored = {name: value for name, value in stored.items() if name not in ("regions", "scale")}
+    with about(config):
+        own = stored | {name: flags[name] for name in flags if name in stored or name == "method"}
+        make_settings({name: value for name, value in own.items() if name not in _NOT_SETTINGS})
+    return stored | flags

@@ -1,0 +1,155 @@
+"""One image from its file to its outputs, without losing anything that is there already."""
+
+import hashlib
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+
+import numpy as np
+
+from fcr_cli.core.errors import about
+from fcr_cli.core.settings import HierarchySettings, Settings
+from fcr_cli.files.encoding import roomy_suffix
+from fcr_cli.files.images import decoded, open_image, read_mask
+from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
+from fcr_cli.files.records import Record, file_digest, read_record, sealed
+from fcr_cli.files.replacing import check_not_input, check_replaceable
+from fcr_cli.files.writing import write_whole
+from fcr_cli.methods import pipeline
+from fcr_cli.run.library import prepared
+from fcr_cli.run.request import Request, possible_kinds
+from fcr_cli.views.files import Result
+
+_FLAT_RANGE = 8  # grey levels
+
+
+@dataclass(frozen=True)
+class Outcome:
+    regions: int
+    written: list[Path] = field(default_factory=list)  # none if the work was skipped
+    notes: tuple[str, ...] = ()
+    clusters: int | None = None
+    advice: str = ""
+    redone: bool = False  # another photo's outputs were replaced
+
+
+def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
+    mask, settings = read_mask(request.mask) if request.mask else None, request.settings
+    with open_image(source) as decoder:
+        record = Record.of(settings, file_digest(source), source, mask_digest(mask))
+        notes, kinds = ["only the first frame was used"] * decoder.has_more_frames, request.kinds
+        geotags = decoder.geotags
+        if geotags and request.all_possible and not find_spec("rasterio"):
+            notes.append('no GeoJSON was written, which for a GeoTIFF needs the extra "geo"')
+            kinds = tuple(kind for kind in kinds if kind != "geojson")
+        earlier, others = _earlier_outputs(source, folder, request, record)
+        for made in earlier.values() if request.in_batch and not (request.force or others) else []:
+            count = int(made.fields.get("count", 0)) if made else 0
+            wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
+            if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
+                return Outcome(count, notes=tuple(notes))
+        raster, picture = decoded(decoder, mask, settings.bands)
+    with about(source):
+        found = pipeline.run(picture, prepared(settings), request.threads)
+        count = int(found.labels.max())
+        # What another photo had is made again for this one, if the method can.
+        kinds += tuple(kind for kind in others.values() if kind in possible_kinds(settings))
+        wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
+        result = Result(
+            found,
+            picture.rgb,
+            raster,
+            source,
+            geotags,
+            request.tolerance,
+            _command(source, request),
+        )
+        contents = {
+            path: sealed(
+                resolve_name(f"fcr_cli.views.{OUTPUTS[each.fields['kind']].writer}")(
+                    result, each, path.suffix
+                )
+            )
+            for path, each in wanted.items()
+        }
+    # The label map may have changed between PNG and TIFF.
+    write_whole(
+        contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
+    )
+    is_plain = (
+        count != 1 or getattr(settings, "regions", None) or _is_flat(picture.rgb, found.labels)
+    )
+    advice = "" if is_plain else f"for more, try {settings.more_regions}"
+    return Outcome(count, list(contents), tuple(notes), found.clusters, advice, bool(others))
+
+
+def mask_digest(mask: np.ndarray | None) -> str:
+    return "none" if mask is None else hashlib.sha256(np.packbits(mask).tobytes()).hexdigest()
+
+
+def _is_flat(rgb: np.ndarray, labels: np.ndarray) -> bool:
+    return all(np.ptp(rgb[..., channel][labels > 0]) <= _FLAT_RANGE for channel in range(3))
+
+
+def _planned(
+    source: Path,
+    folder: Path,
+    kinds: Iterable[str],
+    request: Request,
+    record: Record,
+    geotags: tuple,
+) -> dict[Path, Record]:
+    """Each file to write, and its record."""
+    planned = {}
+    for kind in kinds:
+        output, own = OUTPUTS[kind], record.adding(kind=kind)
+        path = folder / (source.stem + output.ending)
+        if kind == "labels":
+            path = path.with_suffix(roomy_suffix(path.suffix, int(record.fields["count"])))
+        planned[path] = own.adding(tolerance=request.tolerance) if output.is_outline else own
+        if kind == "labels" and geotags:
+            planned[folder / (source.stem + TIFF_LABELS_ENDING)] = own
+    return planned
+
+
+def _earlier_outputs(
+    source: Path, folder: Path, request: Request, record: Record
+) -> tuple[dict[Path, Record | None], dict[Path, str]]:
+    """The files in the way, with the record of each whole one; and the kinds of another photo's.
+
+    All of them may be replaced.
+    """
+    earlier, others, asked = {}, {}, endings(request.kinds)
+    same = ("input", "source") if request.in_batch else ("input",)
+    for ending, kind in endings(OUTPUTS).items():
+        if not (path := folder / (source.stem + ending)).exists():
+            continue
+        made = read_record(path) if path.is_file() else None
+        is_others = made and made.fields.get("kind") == kind and not record.agrees(made, "input")
+        if ending in asked or is_others:
+            check_not_input(path, [source, request.mask or source])
+            intact = check_replaceable(path, record, request.force, same)
+            earlier |= {path: intact} if ending in asked else {}
+            others |= {path: kind} if is_others else {}
+    return earlier, others
+
+
+def _command(source: Path, request: Request) -> str:
+    """That makes these labels, but for the choice of cut, when run in the picture's folder."""
+    settings: Settings = request.settings
+    if not isinstance(settings, HierarchySettings):
+        return ""
+    name = "./" * source.name.startswith("-") + source.name
+    words = ["fcr", "segment", name, "--method", settings.method]
+    for each in fields(settings):
+        value = getattr(settings, each.name)
+        if value != each.default and each.name not in ("regions", "scale", "model"):
+            text = ",".join(map(str, value)) if isinstance(value, tuple) else value
+            words += [f"--{each.name.replace('_', '-')}", "native" if text is None else str(text)]
+    if request.mask:
+        words += ["--mask", os.path.relpath(request.mask.resolve(), source.parent.resolve())]
+    return shlex.join(words)

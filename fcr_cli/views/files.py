@@ -1,0 +1,90 @@
+"""The writers of `fcr_cli.files.outputs` that make label maps, pictures and tables."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcr_cli.core.pixels import Raster
+from fcr_cli.files.encoding import label_bytes, png_bytes
+from fcr_cli.files.records import Record
+from fcr_cli.files.tables import table_file
+from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.result import Segmentation
+from fcr_cli.views import pictures
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that any output is made from."""
+
+    found: Segmentation
+    rgb: np.ndarray
+    raster: Raster
+    source: Path
+    geotags: tuple[Any, ...]
+    tolerance: float | None
+    command: str  # that makes this hierarchy
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.found.labels
+
+    @property
+    def tree(self) -> Tree:
+        assert self.found.tree is not None
+        return self.found.tree
+
+    @cached_property
+    def polygons(self) -> np.ndarray:
+        from fcr_cli.views.outlines import outlines
+
+        return outlines(self.labels, self.tolerance)
+
+
+def labels(result: Result, record: Record, suffix: str) -> bytes:
+    return label_bytes(result.labels, suffix, record, result.geotags)
+
+
+def overlay(result: Result, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.overlay(result.labels, result.rgb), record)
+
+
+def mean(result: Result, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.mean_picture(result.labels, result.rgb), record)
+
+
+def boundaries(result: Result, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.boundary_map(result.labels), record)
+
+
+def stages(result: Result, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.stage_sheet(result.found, result.rgb), record)
+
+
+def soft(result: Result, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.grey_levels(result.tree.boundary_strength()), record)
+
+
+def ucm2(result: Result, record: Record, suffix: str) -> bytes:
+    from fcr_cli.files.mat import ucm_bytes  # SciPy is slow to import
+
+    return ucm_bytes(result.tree.ucm2(), str(record))
+
+
+def regions(result: Result, record: Record, suffix: str) -> bytes:
+    from fcr_cli.views.region_table import region_columns
+
+    columns = region_columns(result.labels, result.raster, result.rgb)
+    cells = [[_cell(value) for value in list(column)] for column in columns.values()]
+    return table_file([list(columns), *zip(*cells)], record)
+
+
+def _cell(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return " ".join(map(str, value.tolist()))
+    if isinstance(value, np.floating):  # six digits, and at least two decimals
+        return round(float(value), 2) if abs(value) >= 1e4 else float(f"{value:.6g}")
+    return value

@@ -1,0 +1,81 @@
+"""The kernels that find small things, and those that carry clicks."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, sparse
+
+from fcr_cli.core.pixels import Picture
+from fcr_cli.methods import zones
+from fcr_cli.methods.tree import method
+from fcr_cli.methods.tree.cells import Cells
+from fcr_cli.methods.tree.selection import judged
+from fcr_cli.methods.tree.settings import TreeSettings
+
+WEIGHTS = method.read_weights(TreeSettings.weights_file)
+
+
+@pytest.mark.parametrize("reach", [1, 2, 8])
+def test_extremes_around_each_pixel(photo, reach):
+    expected = ndimage.minimum_filter(photo, 2 * reach + 1, axes=(0, 1))
+    assert np.array_equal(zones._around(np.minimum, photo, reach), expected)
+
+
+def test_sampled_steps(photo):
+    zones._measure_steps(photo, np.array([[30, 50]]), steps := np.zeros((1, 2)))
+    block = photo[30:, 50:].astype(float)
+    between = np.abs(block[:4, :4].mean((0, 1)) - block[8:12, 8:12].mean((0, 1))).max()
+    assert steps[0] == pytest.approx([np.abs(block[0, 0] - block[2, 2]).mean(), between])
+
+
+def test_each_new_seed_floods_what_is_nearer_to_it_than_its_share_of_the_contrast(photo):
+    low, high = (
+        each(photo, 3, axes=(0, 1)) for each in (ndimage.minimum_filter, ndimage.maximum_filter)
+    )
+    labels, expected = np.zeros((2, 96, 120), np.int32)
+    maps = (labels.reshape(-1), *(each.reshape(-1, 3) for each in (photo, low, high, photo.copy())))
+    seeds = np.random.default_rng(0).integers(labels.size, size=60)
+    zones._grow(maps, 120, seeds, np.empty(labels.size, np.int32), 0.5, 9, True, 0)
+    for seed in seeds:
+        if not expected.flat[seed]:
+            gaps = np.abs(np.array([photo, low, high], int) - photo.reshape(-1, 3)[seed]).max(3)
+            contrast = gaps[1:].max(0)
+            near = gaps[0] <= np.maximum(0.5 * np.maximum(contrast, contrast.flat[seed]), 9)
+            parts = ndimage.label(near & (expected == 0))[0]
+            expected[parts == parts.flat[seed]] = expected.max() + 1
+    assert np.array_equal(labels, expected)
+
+
+@pytest.fixture(scope="module")
+def cells(photo):
+    return Cells(Picture(photo, None), method.grown(photo, None, WEIGHTS, None))
+
+
+def test_cheapest_paths(cells):
+    found = cells.path_costs(np.array([3, 77]))
+    graphs = [
+        sparse.csr_array((each / 1024 + 1e-9, cells._others, cells._starts))
+        for each in cells._costs
+    ]
+    for ours, graph in zip(found[:3], graphs):
+        assert ours == pytest.approx(
+            sparse.csgraph.dijkstra(graph, indices=[3, 77], min_only=True).clip(max=100), abs=1e-3
+        )
+    for level in (5, 30, 60):
+        parts = sparse.csgraph.connected_components(graphs[3].multiply(graphs[3] <= level) > 0)[1]
+        assert np.array_equal(found[3] < level, np.isin(parts, parts[[3, 77]]))
+
+
+def test_diffusion(cells):
+    links = np.eye(len(cells)) * 0.2
+    links[tuple(cells.pairs.T)] = links[tuple(cells.pairs.T[::-1])] = cells.likeness
+    links /= links.sum(1, keepdims=True)
+    assert cells.diffused(cells.lab[:, 0], 2) == pytest.approx(
+        links @ links @ cells.lab[:, 0], abs=1e-3
+    )
+
+
+def test_the_selections_networks():
+    first, second, last = layers = WEIGHTS.clicks[0]
+    inputs = np.random.default_rng(0).normal(size=(len(first) - 1, 50))
+    values = ((inputs.T @ first[:-1] + first[-1]).clip(0) @ second[:-1] + second[-1]).clip(0)
+    assert judged(layers, list(inputs)) == pytest.approx(values @ last[:-1, 0] + last[-1], abs=0.02)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from skimage import data as samples
+
+from fcr_cli.files.models import model_file
+from fcr_cli.methods.tree import meaning
+from tests.helpers import needs_model, resized
+
+pytestmark = needs_model
+
+
+@pytest.fixture(scope="module")
+def model():
+    return meaning.transformer(model_file("dinov2"))
+
+
+def cosines(first, second):
+    return (
+        (first * second).sum(-1) / np.linalg.norm(first, axis=-1) / np.linalg.norm(second, axis=-1)
+    )
+
+
+def test_the_forward_pass_is_that_of_transformers(model):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    # The published settings, which differ from the library's defaults in these.
+    config = transformers.Dinov2Config(
+        hidden_size=384, num_attention_heads=6, image_size=518, patch_size=14
+    )
+    folder = model_file("dinov2").parent
+    theirs = transformers.Dinov2Model.from_pretrained(folder, config=config).eval()
+    image = resized(samples.chelsea(), 14 * 19, 14 * 13)
+    pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
+    with torch.no_grad():
+        states = theirs(pixels.permute(2, 0, 1)[None], output_hidden_states=True).hidden_states
+        expected = np.stack([theirs.layernorm(states[n])[0, 1:] for n in (3, 6, 9, 12)], axis=1)
+    ours = model.tokens(image, shares={}).reshape(expected.shape)
+    assert cosines(ours, expected).min() > 0.995 and np.abs(ours - expected).mean() < 0.03
+    assert cosines(model.tokens(image).reshape(expected.shape), expected).mean() > 0.9
+
+
+def test_a_large_image_is_seen_in_tiles_of_bounded_size():
+    class Recorder:
+        def tokens(self, image, threads):
+            assert max(image.shape) <= 34 * 14
+            return np.tile(image[7::14, 7::14, :1, None].astype(np.float32), (4, 384))
+
+    ramp = np.add(*np.indices((400, 900))) / 5.2
+    tokens = meaning.image_tokens(np.dstack([ramp.astype(np.uint8)] * 3), Recorder())
+    assert tokens[..., 0, 0] == pytest.approx(resized(ramp.astype(np.float32), 85, 38), abs=2)

@@ -1,0 +1,1 @@
+"""Makes the weights of `--method tree` and `--method deep`. Not installed."""

@@ -1,0 +1,109 @@
+"""Train the two networks of `Tree.select`, on clicks that a simulated user gives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from benchmarks.user import box_around, next_click, overlap
+from fcr_cli.core.pixels import Picture
+from fcr_cli.methods.prompts import Prompts
+from fcr_cli.methods.tree import method
+from fcr_cli.methods.tree.cells import Cells
+from fcr_cli.methods.tree.click_features import from_guess, from_prompts
+from fcr_cli.methods.tree.selection import HIDDEN, Layers, as_mask, judged
+from training.examples import OBJECTS, Example
+from training.perceptron import fit_perceptron
+
+_OBJECTS_PER_IMAGE, _CELLS_PER_CLICK, _BOX_SHARE = 3, 250, 0.2
+_STEPS = 6000
+
+
+class Target(NamedTuple):
+    cells: Cells
+    mask: np.ndarray
+    labelled: np.ndarray
+
+
+def targets(photo: Example, view: Example, weights: method.Weights) -> list[Target]:
+    """`view` is the photo at the work size."""
+    tokens = view.read_tokens() if "project" in weights.filters else None
+    cells = Cells(Picture(photo.image, None), method.grown(view.image, None, weights, tokens))
+    humans = photo.humans[0]
+    if photo.style != OBJECTS:  # the parts that touch no side make up the figures
+        frame = np.concatenate([humans[0], humans[:, 0], humans[:, -1]])
+        humans = ndimage.label(~np.isin(humans, frame))[0]
+    masks = [humans == label for label in np.argsort(-np.bincount(humans.ravel())) if label]
+    chosen = [each for each in masks if _is_object(each)][:_OBJECTS_PER_IMAGE]
+    return [Target(cells, each, photo.humans[0] > 0) for each in chosen]
+
+
+def _is_object(mask: np.ndarray) -> bool:
+    """Not grass or sky, which run along the frame or lie in many places."""
+    on_frame = mask[0].mean() + mask[-1].mean() / 2 + mask[:, 0].mean() + mask[:, -1].mean()
+    if not 0.008 < mask.mean() < 0.55 or on_frame > 0.3:
+        return False
+    return np.bincount(ndimage.label(mask)[0][mask]).max() > 0.8 * mask.sum()
+
+
+def train_selection(chosen: Sequence[Target], seed: int) -> Mapping[str, np.ndarray]:
+    """Each network learns from the clicks that the networks so far call for."""
+    rng = np.random.default_rng(seed)
+
+    def fitted(samples: list[tuple]) -> Layers:
+        inputs, wanted, weights = map(np.concatenate, zip(*samples))
+        return fit_perceptron(inputs, wanted[:, None], weights[:, None], HIDDEN, _STEPS, 0.1, seed)
+
+    guess = fitted([s for each in chosen for s in _session(each, [], rng)])
+    samples = [s for each in chosen[::2] for s in _session(each, [guess], rng)]
+    networks = [guess, fitted(samples)]
+    samples += [s for each in chosen for s in _session(each, networks, rng)]
+    networks[1] = fitted(samples)
+    return {
+        f"{name}_{number}": layer
+        for name, layers in zip(method.CLICK_NETWORKS, networks)
+        for number, layer in enumerate(layers)
+    }
+
+
+def _session(target: Target, networks: list[Layers], rng: np.random.Generator) -> Iterator[tuple]:
+    """After each click: some cells' inputs, their shares of the object, and their weights."""
+    cells, truth, labelled = target
+    own, known = (
+        np.bincount(cells.labels[m], minlength=len(cells) + 1)[1:] for m in (truth, labelled)
+    )
+    shares, clicks = own / known.clip(1), dict[bool, list]({True: [], False: []})
+    box = np.reshape(box_around(truth), (2, 2)) if rng.random() < _BOX_SHARE else None
+    if box is not None:  # people draw it loosely
+        slack = rng.uniform(0, 0.08, (2, 2)) * (box[0] - box[1]) * [[1], [-1]]
+        box = (box + slack).clip(0, np.subtract(truth.shape, 1)).astype(int)
+    mask = np.zeros_like(truth)
+    for turn in range(rng.integers(3, 14) if box is None else 2):
+        if box is None or turn:
+            point, is_inside = next_click(
+                mask, truth, labelled, rng if rng.random() < 0.3 else None
+            )
+            clicks[is_inside].append(point)
+        prompts = Prompts(
+            *(np.array(clicks[side], int).reshape(-1, 2) for side in (True, False)), box
+        )
+        inputs = from_prompts(cells, prompts)
+        if networks:
+            odds = judged(networks[0], inputs)
+            inputs += from_guess(cells, odds)
+            odds = judged(networks[1], inputs) if len(networks) > 1 else odds
+        else:  # the nearer click wins, within reach
+            odds = 2 * (np.minimum(inputs[(len(inputs) - 5) // 2 + 1], 0.7) - inputs[1])
+        # Most cells are far away and easy, so few of those are drawn, and they count for more.
+        weights = known / truth.sum()
+        chances = weights * (0.04 + np.maximum(shares, 0.5 + 0.5 * np.tanh(odds / 2 + 1)))
+        drawn = rng.choice(len(cells), _CELLS_PER_CLICK, p=chances / chances.sum())
+        counts = weights[drawn] / chances[drawn] * chances.sum()
+        yield (
+            np.array(inputs, np.float32).T[drawn],
+            *np.float32([shares[drawn], counts.clip(max=30)]),
+        )
+        mask = as_mask(cells, odds, prompts)
+        if overlap(mask, truth, labelled) > 0.93:
+            return

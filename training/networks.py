@@ -1,0 +1,63 @@
+"""Each network's stages, and the tokens that the deep one learns from. All are kept on disk."""
+
+import io
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.runner import Bench
+from fcr_cli.files.models import model_file
+from fcr_cli.files.writing import write_whole
+from fcr_cli.methods.tree import meaning
+from training import copies
+from training.examples import Example, train_examples
+from training.fitting import Plan, fit_network
+
+SEED = 0
+PLANS = {
+    "tree": Plan(False, steady_steps=8000, ending_steps=4000, batch=6, parts_share=0.4, rate=0.012),
+    "deep": Plan(True, steady_steps=5500, ending_steps=3000, batch=4, parts_share=0.35, rate=0.007),
+}
+_TRIAL_STEPS = 30  # for each image of a trial
+
+
+def folder(bench: Bench) -> Path:
+    (path := bench.out / "training").mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@cache
+def examples(bench: Bench) -> list[Example]:
+    return train_examples(bench.bsds, bench.coco, bench.limit)
+
+
+@cache
+def views(bench: Bench) -> list[Example]:
+    rng = np.random.default_rng(SEED)
+    every = [view for each in examples(bench) for view in copies.views(each, rng)]
+    tokens = folder(bench) / "tokens"
+    return [view._replace(tokens=tokens / f"{i}.npy") for i, view in enumerate(every)]
+
+
+def save_tokens(bench: Bench) -> None:
+    model = meaning.transformer(model_file("dinov2"))
+    for view in tqdm(views(bench), "tokens", disable=None):
+        if view.tokens and not view.tokens.exists():
+            np.save(file := io.BytesIO(), meaning.image_tokens(view.image, model).astype("f2"))
+            write_whole({view.tokens: file.getvalue()})
+
+
+def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:
+    """The deep network starts from the fast one, and both endings from the steady stretch."""
+    plan, chosen = PLANS[method], examples(bench)
+    if bench.limit:
+        steps = _TRIAL_STEPS * bench.limit
+        plan = plan._replace(steady_steps=steps, ending_steps=steps // 4)
+    if plan.deep:
+        least = copies.TOKEN_CROP / meaning.TOKENS_PER_PIXEL
+        chosen = [view for view in views(bench) if min(view.image.shape[:2]) >= least]
+    before = method if stage != "steady" else "tree" if plan.deep else None
+    start = folder(bench) / f"{before}-steady.pt" if before else None
+    return fit_network(chosen, plan, stage, start, folder(bench) / f"{method}-{stage}.pt", SEED)

@@ -1,0 +1,142 @@
+"""`make train` and `make ablation`. Both see only the train images of BSDS300 and COCO."""
+
+import io
+from collections.abc import Collection, Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import data
+from benchmarks.runner import Bench, means, worker_pool
+from benchmarks.tables import save_table
+from fcr_cli.files.records import file_digest
+from fcr_cli.files.writing import write_whole
+from fcr_cli.methods.registry import METHODS
+from fcr_cli.methods.tree import method as tree
+from fcr_cli.methods.tree.agglomeration import agglomerate
+from fcr_cli.methods.tree.pair_features import GROUPS
+from fcr_cli.methods.tree.rule import Rule
+from fcr_cli.methods.tree.settings import TreeSettings
+from fcr_cli.metrics.tally import Scorer
+from fcr_cli.run.fairness import DIGEST_START, TRAINED_ON
+from training import networks
+from training.clicks import Target, targets, train_selection
+from training.examples import OBJECTS, PARTS
+from training.rule import EMBEDDING_GROUPS, Case, make_case, mixed, train_rule
+
+MIXES = (0.0, 0.2, 0.4, 0.6)
+CUTS = (0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7)
+_SCORES = ("pri", "voi", "covering")
+_HEADER = ["objects", "cut", "PRI", "VoI", "Covering", "COCO covering"]
+_MERIT = (0, 0, 2, -0.1, 1, 0.7)  # the weight of each column
+
+
+def train(bench: Bench) -> None:
+    print(
+        f"Training; a rerun goes on from the checkpoints in {networks.folder(bench)}.", flush=True
+    )
+    _list_train_images(bench)
+    with worker_pool(2) as pool:
+        tokens = pool.apply_async(networks.save_tokens, (bench,))
+        pool.apply(networks.network, (bench, "tree", "steady"))
+        tokens.get()
+        pool.starmap(finish, [(bench, method) for method in networks.PLANS], chunksize=1)
+
+
+def _list_train_images(bench: Bench) -> None:
+    """So that `fcr evaluate` can say when it scores them."""
+    sets = [data.dataset(each) for each in (bench.bsds, bench.coco)]
+    digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
+    np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
+    write_whole(
+        {_destination(bench, TreeSettings.weights_file.with_name(TRAINED_ON)): file.getvalue()}
+    )
+
+
+def _destination(bench: Bench, shipped: Path) -> Path:
+    """A trial must not replace what is shipped."""
+    return bench.out / shipped.name if bench.limit else shipped
+
+
+def finish(bench: Bench, method: str) -> None:
+    networks.network(bench, method, "steady")
+    cases = held_out_cases(bench, method)
+    rows = cross_validated(cases)
+    save_table(bench, f"{method}-cuts", [_HEADER, *rows])
+    objects, cut, *_ = best(rows)
+    rule = mixed(train_rule(cases, seed=networks.SEED), objects, cut)
+    del cases
+    arrays = networks.network(bench, method, "all")
+    arrays |= train_selection(click_targets(bench, method, rule), networks.SEED)
+    arrays |= {f"rule_{name}": values for name, values in rule._asdict().items()}
+    np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
+    shipped = METHODS[method].weights_file
+    assert shipped
+    write_whole({(path := _destination(bench, shipped)): file.getvalue()})
+    print(f"{path}: {file.tell() / 1000:.0f} kB")
+
+
+def ablation(bench: Bench) -> None:
+    """Cross-validated scores of rules that are trained without some of their inputs."""
+    with worker_pool(2) as pool:
+        tables = pool.starmap(_ablated, [(bench, method) for method in networks.PLANS])
+    save_table(bench, "ablation", [["method", "without", *_HEADER], *tables[0], *tables[1]])
+
+
+def _ablated(bench: Bench, method: str) -> list[list]:
+    cases = held_out_cases(bench, method)
+    groups = [
+        "nothing",
+        *GROUPS,
+        *dict.fromkeys(EMBEDDING_GROUPS[: len(cases[0].pieces.sums.ends) - 1]),
+    ]
+    return [[method, group, *best(cross_validated(cases, [group], MIXES[1:2]))] for group in groups]
+
+
+def held_out_cases(bench: Bench, method: str) -> list[Case]:
+    filters = tree.as_filters(networks.network(bench, method, "held-out"))
+    return [make_case(view, filters) for view in networks.views(bench) if view.held_out]
+
+
+def click_targets(bench: Bench, method: str, rule: Rule) -> list[Target]:
+    weights = tree.Weights(tree.as_filters(networks.network(bench, method, "held-out")), rule)
+    plain = {(view.style, view.number): view for view in reversed(networks.views(bench))}
+    photos = (each for each in networks.examples(bench) if each.held_out)
+    return [t for each in photos for t in targets(each, plain[each.style, each.number], weights)]
+
+
+def cross_validated(
+    cases: Sequence[Case], without: Collection[str] = (), mixes: Sequence[float] = MIXES
+) -> list[list[float]]:
+    """Rows of `_HEADER`. Each photo is scored under a rule that was trained on the other half."""
+    photos: dict[tuple[int, int], Case] = {}
+    for case in cases:
+        if case.view.style in (PARTS, OBJECTS):
+            photos.setdefault((case.view.style, case.view.number), case)
+    halves = {key: i % 2 for i, key in enumerate(photos)}
+    tallies: dict[tuple, list[np.ndarray]] = {}
+    for half in (0, 1):
+        rest = [c for c in cases if halves.get((c.view.style, c.view.number)) != half]
+        rule = train_rule(rest, without, networks.SEED)
+        for view, pieces, _ in (case for key, case in photos.items() if halves[key] == half):
+            scorer = Scorer([np.ma.masked_equal(each, 0) for each in view.humans])
+            for mix in mixes:
+                whole = tree.as_tree(
+                    pieces, agglomerate(pieces.sums, pieces.pairs, mixed(rule, mix))
+                )
+                for cut in CUTS:
+                    tally = scorer.tally(whole.cut(scale=cut), _SCORES)
+                    tallies.setdefault((view.style, mix, cut), []).append(tally)
+    return [
+        [
+            *point,
+            *means(np.array(tallies[PARTS, *point]), _SCORES),
+            *means(np.array(tallies[OBJECTS, *point]), ["covering"]),
+        ]
+        for point in product(mixes, CUTS)
+    ]
+
+
+def best(rows: list[list[float]]) -> list[float]:
+    return max(rows, key=lambda row: np.dot(row, _MERIT))
