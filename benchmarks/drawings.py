@@ -62,7 +62,7 @@ KINDS: dict[str, dict[str, Any]] = {
 
 
 def details(bench: Bench) -> None:
-    """The share of each kind's regions that the trees find, by default and at the work size alone."""
+    """The share of each kind's regions that are found, by default and at the work size alone."""
     rows: list[list[Any]] = [["picture", *HIERARCHIES, "tree at 320"]]
     for kind in list(KINDS)[: bench.limit]:
         image, truth = picture(kind, _REPORTED_SEED)
@@ -80,8 +80,8 @@ def picture(kind: str, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     style |= {"inks": [(200, 30, 40), (30, 90, 200), (20, 130, 60), (30, 30, 30)]} | KINDS[kind]
     rng, plan = np.random.default_rng(seed), Image.new("L", tuple(_ZOOM * n for n in style["size"]))
     _DRAWERS[style["draw"]](ImageDraw.Draw(plan), plan.size, _ZOOM * style["scale"], rng)
-    colours = np.uint8(
-        [style["ground"], *(style["inks"] * 4)[:4], (225, 228, 235), (255, 225, 170)]
+    colours = np.array(
+        [style["ground"], *(style["inks"] * 4)[:4], (225, 228, 235), (255, 225, 170)], np.uint8
     )
     plan.putpalette(colours.tobytes())
     image = ndimage.gaussian_filter(

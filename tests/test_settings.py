@@ -39,6 +39,6 @@ def test_bad_settings_are_named(values, cause):
         make_settings(values)
 
 
-@pytest.mark.parametrize("method", ["fcr", "tree", "deza"])
+@pytest.mark.parametrize("method", ["fcr", "tree", "deep", "deza"])
 def test_example_configs_load(method):
     assert make_settings(read_config(ROOT / f"configs/examples/{method}.toml")).method == method

@@ -17,7 +17,8 @@ from training.examples import OBJECTS, Example
 from training.perceptron import fit_perceptron
 
 _OBJECTS_PER_IMAGE, _CELLS_PER_CLICK, _BOX_SHARE = 3, 250, 0.2
-_STEPS = 6000
+_STEPS = 5000
+_SIDE_INPUTS = 8  # of `from_prompts`, for each side, beside those of the embeddings
 
 
 class Target(NamedTuple):
@@ -36,13 +37,16 @@ def targets(photo: Example, view: Example, weights: method.Weights) -> list[Targ
         humans = ndimage.label(~np.isin(humans, frame))[0]
     masks = [humans == label for label in np.argsort(-np.bincount(humans.ravel())) if label]
     chosen = [each for each in masks if _is_object(each)][:_OBJECTS_PER_IMAGE]
-    return [Target(cells, each, photo.humans[0] > 0) for each in chosen]
+    # Berkeley's figures are few, but they have exact outlines and are what people cut out.
+    return [Target(cells, each, photo.humans[0] > 0) for each in chosen] * (
+        1 + (photo.style != OBJECTS)
+    )
 
 
 def _is_object(mask: np.ndarray) -> bool:
     """Not grass or sky, which run along the frame or lie in many places."""
     on_frame = mask[0].mean() + mask[-1].mean() / 2 + mask[:, 0].mean() + mask[:, -1].mean()
-    if not 0.008 < mask.mean() < 0.55 or on_frame > 0.3:
+    if not 0.015 < mask.mean() < 0.6 or on_frame > 0.3:
         return False
     return np.bincount(ndimage.label(mask)[0][mask]).max() > 0.8 * mask.sum()
 
@@ -79,30 +83,30 @@ def _session(target: Target, networks: list[Layers], rng: np.random.Generator) -
         slack = rng.uniform(0, 0.08, (2, 2)) * (box[0] - box[1]) * [[1], [-1]]
         box = (box + slack).clip(0, np.subtract(truth.shape, 1)).astype(int)
     mask = np.zeros_like(truth)
-    for turn in range(rng.integers(3, 14) if box is None else 2):
+    for turn in range(rng.integers(2, 13) if box is None else 2):
         if box is None or turn:
             point, is_inside = next_click(
                 mask, truth, labelled, rng if rng.random() < 0.3 else None
             )
             clicks[is_inside].append(point)
-        prompts = Prompts(
-            *(np.array(clicks[side], int).reshape(-1, 2) for side in (True, False)), box
-        )
+        inside, outside = (np.array(clicks[side], int).reshape(-1, 2) for side in (True, False))
+        prompts = Prompts(inside, outside, box)
         inputs = from_prompts(cells, prompts)
         if networks:
             odds = judged(networks[0], inputs)
             inputs += from_guess(cells, odds)
             odds = judged(networks[1], inputs) if len(networks) > 1 else odds
         else:  # the nearer click wins, within reach
-            odds = 2 * (np.minimum(inputs[(len(inputs) - 5) // 2 + 1], 0.7) - inputs[1])
+            odds = 2 * (np.minimum(inputs[_SIDE_INPUTS + len(cells.vectors) + 1], 0.7) - inputs[1])
         # Most cells are far away and easy, so few of those are drawn, and they count for more.
-        weights = known / truth.sum()
+        weights = known / np.sqrt(truth.sum() * truth.size / 8)  # large objects count for more
         chances = weights * (0.04 + np.maximum(shares, 0.5 + 0.5 * np.tanh(odds / 2 + 1)))
         drawn = rng.choice(len(cells), _CELLS_PER_CLICK, p=chances / chances.sum())
         counts = weights[drawn] / chances[drawn] * chances.sum()
         yield (
             np.array(inputs, np.float32).T[drawn],
-            *np.float32([shares[drawn], counts.clip(max=30)]),
+            shares[drawn],
+            counts.clip(max=30),
         )
         mask = as_mask(cells, odds, prompts)
         if overlap(mask, truth, labelled) > 0.93:

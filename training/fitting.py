@@ -4,7 +4,7 @@ One ending never sees the held-out images, so that the rule can learn from evide
 users' photos. The other sees all of them, and is shipped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +28,7 @@ _SAVE_EVERY = 250
 
 class Plan(NamedTuple):
     deep: bool
-    steady_steps: int
-    ending_steps: int
+    steps: Mapping[str, int]  # by stage
     batch: int
     parts_share: float  # of the crops; the others are COCO's
     rate: float
@@ -55,7 +54,7 @@ def fit_network(
     if saved and (file.exists() or stage != "steady"):
         for optimiser, state in zip(optimisers, saved["optimisers"]):
             optimiser.load_state_dict(state)
-    steps = plan.steady_steps if stage == "steady" else plan.ending_steps
+    steps = plan.steps[stage]
     chances = _chances(examples, plan, stage)
     done = saved["done"] if saved and file.exists() else 0
     for step in trange(done, steps, desc=file.stem, disable=None):
@@ -79,7 +78,8 @@ def fit_network(
 
 def _chances(examples: Sequence[Example], plan: Plan, stage: str) -> np.ndarray:
     """The shipped ending favours the images that are new to it."""
-    chances = np.array([2.0 * (stage == "all") if each.held_out else 1.0 for each in examples])
+    favour = min(1 + plan.steps["steady"] / plan.steps["all"], 2) * (stage == "all")
+    chances = np.array([favour if each.held_out else 1.0 for each in examples])
     is_coco = np.array([each.style == OBJECTS for each in examples])
     chances[is_coco] *= (1 - plan.parts_share) / chances[is_coco].sum()
     chances[~is_coco] *= plan.parts_share / chances[~is_coco].sum()

@@ -17,10 +17,18 @@ from training.fitting import Plan, fit_network
 
 SEED = 0
 PLANS = {
-    "tree": Plan(False, steady_steps=8000, ending_steps=4000, batch=6, parts_share=0.4, rate=0.012),
-    "deep": Plan(True, steady_steps=5500, ending_steps=3000, batch=4, parts_share=0.35, rate=0.007),
+    "tree": Plan(
+        False,
+        {"steady": 8000, "held-out": 4000, "all": 16000},
+        batch=6,
+        parts_share=0.4,
+        rate=0.012,
+    ),
+    "deep": Plan(
+        True, {"steady": 5500, "held-out": 3000, "all": 3000}, batch=4, parts_share=0.35, rate=0.007
+    ),
 }
-_TRIAL_STEPS = 30  # for each image of a trial
+_TRIAL_STEPS = 15  # for each image of a trial
 
 
 def folder(bench: Bench) -> Path:
@@ -54,7 +62,7 @@ def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:
     plan, chosen = PLANS[method], examples(bench)
     if bench.limit:
         steps = _TRIAL_STEPS * bench.limit
-        plan = plan._replace(steady_steps=steps, ending_steps=steps // 4)
+        plan = plan._replace(steps={"steady": steps, "held-out": steps // 8, "all": steps // 8})
     if plan.deep:
         least = copies.TOKEN_CROP / meaning.TOKENS_PER_PIXEL
         chosen = [view for view in views(bench) if min(view.image.shape[:2]) >= least]

@@ -22,7 +22,7 @@ def fit_perceptron(
     noise: float,
     seed: int,
 ) -> list[np.ndarray]:
-    """Each layer as (inputs + 1, outputs). `targets` are chances, and have a column for each output.
+    """Each layer as (inputs + 1, outputs). `targets` are chances, a column for each output.
 
     The noise, in standard deviations, keeps it from recognising single images.
     """

@@ -83,7 +83,7 @@ def sample_pairs(case: Case, rule: Rule, rng: np.random.Generator) -> Pairs:
     chosen = np.flatnonzero(rng.random(len(stakes)) * stakes.sum() < PAIRS_PER_RUN * stakes)
     first, second = (shares[side] / areas[side, None] for side in regions[chosen].T)
     apart = (1 - (first * second).sum(1) / humans).clip(0, 1).astype(np.float32)
-    styles = np.float32([case.view.style in (each, DRAWING) for each in (PARTS, OBJECTS)])
+    styles = np.array([case.view.style in (each, DRAWING) for each in (PARTS, OBJECTS)], np.float32)
     return Pairs(history.features[chosen], apart, np.tile(styles, (len(apart), 1)))
 
 

@@ -59,7 +59,9 @@ def hierarchies(bench: Bench) -> None:
     tallies = bench.tallies(
         runs, bench.names("test"), Scoring(metrics := ("f", *_REGION_SCORES), None)
     )
-    rows = [["method", *(f"{TITLES[m]} {cut}" for m in metrics for cut in ("ODS", "OIS")), "AP"]]
+    rows: list[list[Any]] = [
+        ["method", *(f"{TITLES[m]} {cut}" for m in metrics for cut in ("ODS", "OIS")), "AP"]
+    ]
     for method, run in zip(HIERARCHIES, runs):
         summaries = [Summary(metric, metric, tallies[run]) for metric in metrics]
         figures: list[Any] = [value for each in summaries for value in (each.ods, each.ois)]

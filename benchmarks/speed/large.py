@@ -62,8 +62,10 @@ def _measured(*words: str) -> list[float]:
 
 
 def _measure(file: str, method: str, *work_size: str) -> None:
+    settings: dict = dict(zip(["work_size"], work_size))
+
     def segment(path: str) -> None:
-        fcr_cli.segment(fcr_cli.read_image(path), method, **dict(zip(["work_size"], work_size)))
+        fcr_cli.segment(fcr_cli.read_image(path), method, **settings)
 
     times = median_seconds([segment, lambda path: Image.open(path).load()], [file] * 3)
     kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]

@@ -23,7 +23,7 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.methods.registry import METHODS
 
 # The functions whose times make up each stage.
-_TREE_STAGES = {
+_TREE_STAGES: dict[str, tuple[str, ...]] = {
     "network": ("predict",),
     "pieces and their measures": ("split",),
     "merging": ("agglomerate",),
@@ -37,7 +37,7 @@ _STAGES: dict[str, dict[str, tuple[str, ...]]] = {
         "merging": ("merge_regions", "connected_regions"),
     },
     "tree": _TREE_STAGES | {"looking for details": ("with_details",)},
-    "deep": {"tokens": ("image_tokens",)} | _TREE_STAGES,
+    "deep": {"tokens": ("image_tokens",), **_TREE_STAGES},
 }
 _PROCESSORS = {
     "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},

@@ -55,7 +55,7 @@ def cores_option(flag: str, help: str) -> Decorator:
 def setting_options(methods: Iterable[str], names: Iterable[str] | None = None) -> Decorator:
     """A flag for each of these methods' settings, or just for `names`."""
     helps: dict[str, dict[str, list[str]]] = {}
-    kinds, methods = {}, list(methods)
+    kinds, methods = dict[str, Kind](), list(methods)
     for method in methods:
         for each in fields(METHODS[method]):
             shown = (
@@ -92,7 +92,7 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
             "--save",
             type=Checked(some_of([*OUTPUTS, "all"])),
             multiple=True,
-            help=f"More outputs, from {', '.join(OUTPUTS)} (the last three need a hierarchy), or all. "
+            help=f"More outputs, from {', '.join(OUTPUTS)} (the last three need a tree), or all. "
             f"A list that names labels is the whole list.  [default: {','.join(saved)}]",
         ),
         click.option("--config", type=PATH, help="TOML file of settings; flags override it."),
@@ -101,7 +101,7 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
             "--tolerance",
             "--simplify",
             type=Checked(TOLERANCE),
-            help="Pixels by which outlines may cut corners; 0 is exact.  [default: to suit the regions]",
+            help="Pixels by which outlines may cut corners; 0 is exact.  [default: to suit]",
         ),
         FORCE,
         setting_options(METHODS),

@@ -32,8 +32,7 @@ def command(image: Path, output: Path, threads: int, **flags: Any) -> None:
     for note in outcome.notes:
         say(f"{image}: {note}")
     left = "" if outcome.clusters is None else f", {counted(outcome.clusters, 'cluster')} left"
-    click.echo(
-        f"{image}: {counted(outcome.regions, 'region')}{left}{outcome.advice and '; '}{outcome.advice}"
-    )
+    advice = outcome.advice and f"; {outcome.advice}"
+    click.echo(f"{image}: {counted(outcome.regions, 'region')}{left}{advice}")
     for path in outcome.written:
         click.echo(path)

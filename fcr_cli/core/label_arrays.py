@@ -104,4 +104,4 @@ def solid_share(marked: np.ndarray, side: int = 3) -> float:
     for _ in range(side - 1):
         core = core[1:] & core[:-1]
         core = core[:, 1:] & core[:, :-1]
-    return np.count_nonzero(core) / max(np.count_nonzero(marked), 1)
+    return float(np.count_nonzero(core) / (np.count_nonzero(marked) or 1))

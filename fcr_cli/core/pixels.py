@@ -60,7 +60,9 @@ def as_raster(image: Any, bands: Sequence[int] | None = None) -> Raster:
     if values.shape[2] in (2, 4) and values.shape[2] not in (bands or ()):
         values, alpha = values[..., :-1], values[..., -1]
     if np.ma.is_masked(array):
-        alpha = (True if alpha is None else alpha) * ~np.ma.getmaskarray(array).any(axis=2)
+        alpha = np.where(
+            np.ma.getmaskarray(array).any(axis=2), False, True if alpha is None else alpha
+        )
     return Raster(values, values, alpha, has_colours=values.shape[2] in (1, 3))
 
 

@@ -67,12 +67,18 @@ def value_range(values: np.ndarray, visible: np.ndarray | None) -> tuple[float, 
         sample = bright[:: max(1, min(bright.size // _SAMPLES, len(bright) // 16))]
         steps = np.abs(np.diff(sample.clip(2 * low - high, 2 * high - low).astype(float)))
         if high - low > _STRUCTURE * np.nansum(steps) / max(np.count_nonzero(steps >= 0), 1):
-            return low, high
+            return -_tail_end(-lows, -low, high - low), _tail_end(highs, high, high - low)
     margin = 2 * (high - low)
     beyond = np.count_nonzero(lows < low - margin) + np.count_nonzero(highs > high + margin)
     if beyond > _FEW_PIXELS or not margin:
         return whole
     return float(lows[lows >= low - margin].min()), float(highs[highs <= high + margin].max())
+
+
+def _tail_end(values: np.ndarray, end: float, span: float) -> float:
+    """Highlights trail off from the other values, where a fault stands apart."""
+    tail = np.append(end, np.unique(values[(values > end) & (values <= end + 1.5 * span)]))
+    return float(tail[np.argmax(np.diff(tail, append=np.inf) > span / 3)])
 
 
 def _over_blocks(pick: np.ufunc, plane: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -32,7 +32,7 @@ def open_image(path: Path) -> Iterator[Decoder]:
         yield _decoder(file, path.suffix.lower())
 
 
-def _decoder(file: IO[bytes], suffix: str = "") -> Decoder:
+def _decoder(file: BinaryIO, suffix: str = "") -> Decoder:
     if not (head := file.read(32)):
         raise FcrError("the file is empty; copy or save it again")
     if suffix in RAW_SUFFIXES:  # many would open as their thumbnail

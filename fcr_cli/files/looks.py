@@ -31,17 +31,44 @@ def doubt(labels: np.ndarray, brightness: np.ndarray) -> Looks | None:
     ramps = sum(np.count_nonzero(_between(each)) for each in (brightness, brightness.T))
     if ramps < max(_FEWEST, 0.1 * steps):
         return None
-    scattered, count = _scattered_labels(labels)
-    # A segmenter keeps each label in one place, however thin, ragged or many its regions are.
-    is_numbered = np.ptp(labels.astype(float)) < 2 * count or count > 256
-    if scattered < 0.2 * count and is_numbered and scattered < 0.01 * labels.size:
-        return None
-    if ramps > 0.35 * steps and steps < 0.4 * labels.size:
+    from skimage.measure import label
+
+    numbers = compact(labels)
+    parts = label(numbers + 1, connectivity=2)
+    scattered, far_flung = _scattered_labels(numbers, parts)
+    # A segmenter numbers its regions in a row, and keeps each in one place, however thin.
+    is_numbered, is_between = np.ptp(labels.astype(float)) < len(scattered), ramps > 0.25 * steps
+    is_solid = _has_block(numbers)
+    thin, solids = ~is_solid[numbers], is_solid.sum()
+    has_blends = len(is_solid) - solids >= max(3, solids * (4 if is_numbered else 1))
+    if has_blends and thin.mean() < 0.5 and _touching(thin, across, down) > 0.6 * steps:
+        is_spread = scattered[~is_solid].mean() > 0.4
+        if is_spread or (is_between and not is_numbered):
+            return Looks.BLURRED
+    # Between two numbered regions, the blends are other regions' numbers.
+    strays = ~_has_block(parts)[parts] & ~thin
+    if is_between and strays.mean() < 0.15 and _touching(strays, across, down) > 0.7 * steps:
         return Looks.BLURRED
     # In a noisy map of classes, a neighbour's value is no nearer than any other.
     own, beside = brightness[:, 1:][across].astype(float), brightness[:, :-1][across]
     is_smooth = len(own) and np.abs(own - beside).mean() < 0.75 * np.abs(own - beside[::-1]).mean()
-    return Looks.SHADED if scattered >= 32 and is_smooth else None
+    is_motley = brightness is not labels and len(scattered) > 0.2 * labels.size  # of colours
+    has_shades = is_motley or far_flung >= max(32, 0.02 * len(scattered))
+    return Looks.SHADED if has_shades and is_smooth else None
+
+
+def _has_block(numbers: np.ndarray) -> np.ndarray:
+    """By number: whether it fills any square of 3x3 pixels."""
+    pairs = numbers[:, 1:] == numbers[:, :-1]
+    squares = pairs[1:] & pairs[:-1] & (numbers[1:, 1:] == numbers[:-1, 1:])
+    centres = squares[1:, 1:] & squares[1:, :-1] & squares[:-1, 1:] & squares[:-1, :-1]
+    return np.bincount(numbers[1:-1, 1:-1][centres], minlength=numbers.max() + 1) > 0
+
+
+def _touching(marked: np.ndarray, across: np.ndarray, down: np.ndarray) -> int:
+    """How many changes of label have a marked pixel on either side."""
+    sideways = np.count_nonzero(across & (marked[:, 1:] | marked[:, :-1]))
+    return int(sideways + np.count_nonzero(down & (marked[1:] | marked[:-1])))
 
 
 def _is_lines(brightness: np.ndarray) -> bool:
@@ -62,12 +89,17 @@ def _between(values: np.ndarray) -> np.ndarray:
     return ((before < here) & (here < after)) | ((before > here) & (here > after))
 
 
-def _scattered_labels(labels: np.ndarray) -> tuple[int, int]:
-    """How many labels have at most half of their pixels in any one place; and how many there are."""
-    from skimage.measure import label
-
-    numbers = compact(labels)
-    parts = label(numbers + 1, connectivity=2).reshape(-1)
-    largest = np.zeros(numbers.max() + 1, np.int64)
-    np.maximum.at(largest, numbers.reshape(-1), np.bincount(parts)[parts])
-    return int((2 * largest <= np.bincount(numbers.reshape(-1))).sum()), len(largest)
+def _scattered_labels(numbers: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, int]:
+    """Which labels have at most half of their pixels in one place; and how many of those are also
+    spread far wider than a region of their size could be."""
+    parts, flat = parts.reshape(-1), numbers.reshape(-1)
+    areas, largest = np.bincount(flat), np.zeros(numbers.max() + 1, np.int64)
+    np.maximum.at(largest, flat, np.bincount(parts)[parts])
+    places = np.indices(numbers.shape, float).reshape(2, -1)
+    spread = sum(
+        np.bincount(flat, v**2) / areas - (np.bincount(flat, v) / areas) ** 2 for v in places
+    )
+    scattered = 2 * largest <= areas
+    return scattered, int(
+        (scattered & (spread > np.minimum(10 * areas, flat.size / 40) + 50)).sum()
+    )

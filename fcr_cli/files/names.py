@@ -9,8 +9,8 @@ from fcr_cli.core.errors import FcrError, describe
 
 PHOTO_SUFFIXES = frozenset({
     ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".avif",
-    ".gif", ".bmp", ".dib", ".tga", ".qoi", ".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".pfm", ".jp2", ".j2k",
-    ".jpx", ".pcx", ".psd",
+    ".gif", ".bmp", ".dib", ".tga", ".qoi", ".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".pfm",
+    ".jp2", ".j2k", ".jpx", ".pcx", ".psd",
     # These mostly cannot be read, and must then be listed as failures.
     ".jxl", ".exr", ".hdr", ".fits", ".dcm", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi",
 })  # fmt: skip

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -18,9 +18,9 @@ _NOT_DECODED = ("EPS", "WMF")  # these would run another program
 
 
 class PillowDecoder(Decoder):
-    """Pillow reads every header. Where it would drop the low bytes, imagecodecs reads the pixels."""
+    """Pillow reads every header; imagecodecs the pixels of which it would drop the low bytes."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file, self._head = file, file.read(32)
         self._image = image = _opened(file, self._head)
         self.format, self.shape = image.format, (image.height, image.width, len(image.getbands()))
@@ -65,7 +65,7 @@ class PillowDecoder(Decoder):
         return upright(np.atleast_3d(decode(self._file.read())), orientation)
 
 
-def _opened(file: IO[bytes], head: bytes) -> Any:
+def _opened(file: BinaryIO, head: bytes) -> Any:
     """`Image.open` without its limit on pixels, which is global and stops short of ours."""
     for load_plugins in (Image.preinit, Image.init):
         load_plugins()
@@ -83,7 +83,7 @@ class NetpbmDecoder(Decoder):
 
     format = "PNM"
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         from netpbmfile import NetpbmFile
 
         self._file = netpbm = NetpbmFile(file)

@@ -1,7 +1,7 @@
 """TIFF, through tifffile."""
 
 from collections.abc import Sequence
-from typing import IO
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -26,7 +26,7 @@ _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
 class TiffDecoder(Decoder):
     format = "TIFF"
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = tiff = tifffile.TiffFile(file, name="")
         self._series = series = tiff.series[0]
         self._page = page = series.keyframe
@@ -66,6 +66,8 @@ class TiffDecoder(Decoder):
                 break
         if shown is not None:
             alpha = shown if alpha is None else alpha * shown
+        if count > 1 and not bands and (values[..., count:] == values[0, 0, count:]).all():
+            values = values[..., :count]  # padding, as in RGBX
         if values.shape[2] != count:
             return Raster(values, values, alpha, has_colours=False)
         colours = srgb(self._colours(values, palette), self._page.iccprofile)
@@ -121,7 +123,7 @@ class TiffDecoder(Decoder):
         elif page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB):
             if values.dtype.kind != "f":
                 signed = page.photometric == PHOTOMETRIC.CIELAB
-                sign = np.uint16([0, 1, 1]) * signed * ((top + 1) // 2)
+                sign = np.array([0, 1, 1], np.uint16) * signed * ((top + 1) // 2)
                 values = (values.astype(np.uint16) & top ^ sign) * (65535 // top)
             return transformed(values, imagecodecs.cms_profile("lab4"), "lab")
         return values * np.uint8(255 // top) if 1 < top < 255 else values

@@ -15,7 +15,6 @@ import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_SIZE = 32
@@ -41,7 +40,6 @@ class _KernelCache(FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}-{digest}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
         with suppress(OSError):
             stored = self._file(signature, context.codegen()).read_bytes()
             digest, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
@@ -85,8 +83,10 @@ def _announce(message: str) -> None:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A loop that Python calls."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """A loop that Python calls. It may not allocate, which spares it Numba's runtime."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
+        function
+    )
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # no writable cache folder
@@ -95,7 +95,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """A step that only kernels call. It may not allocate, which spares it reference counting."""
+    """A step that only kernels call."""
     return numba.njit(
         error_model="numpy",
         forceinline=True,

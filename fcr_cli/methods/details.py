@@ -53,7 +53,7 @@ class _Graph(NamedTuple):
         )
 
     def best_borders(self, chosen: np.ndarray, merits: np.ndarray) -> np.ndarray:
-        """For each chosen region, its border with the highest of `merits`, which is (2, borders)."""
+        """For each chosen region, its border with the highest of `merits`: (2, borders)."""
         order = np.argsort(-merits.ravel(), kind="stable")
         owners, firsts = np.unique(self.pairs.T.ravel()[order], return_index=True)
         return order[firsts[chosen[owners]]] % max(len(self.pairs), 1)
@@ -77,10 +77,10 @@ def with_details(tree: Tree, levels: Sequence[Picture]) -> Tree | None:
     trial = next((each for each in levels if each.rgb.size <= 3 * _TRIAL_PIXELS), levels[-1])
     if not is_largely_plain(levels[0]):
         return None
-    for picture in [trial] if trial is levels[0] else [trial, levels[0]]:
-        if (found := _drawing(zones := find_zones(picture))) is None:
-            return None
-    return _grafted(tree, *found, zones)
+    if trial is not levels[0] and _drawing(find_zones(trial)) is None:
+        return None
+    found = _drawing(zones := find_zones(levels[0]))
+    return found and _grafted(tree, *found, zones)
 
 
 def _drawing(zones: Zones) -> tuple[np.ndarray, np.ndarray] | None:
@@ -138,7 +138,7 @@ def _clumped(
 
 
 def _tidied(zones: Zones) -> tuple[_Graph, np.ndarray]:
-    """Like neighbours are joined, and each speck with its likest. Also which regions are grounds."""
+    """Like neighbours are joined, and each speck with its likest. Also which are grounds."""
     graph = _Graph.of(zones.labels, zones.colours)
     is_ground = np.arange(len(graph.areas)) <= zones.grounds
     for _ in range(2):

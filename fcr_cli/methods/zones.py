@@ -34,7 +34,7 @@ def is_largely_plain(picture: Picture) -> bool:
     """A quick look at some places: do blocks of pixels differ by no more than noise explains?"""
     if len(steps := _sampled_steps(picture)) < 16:
         return False
-    return np.mean(steps[:, 1] <= 1.5 + _noise(steps)) >= _LEAST_PLAIN_SHARE
+    return bool(np.mean(steps[:, 1] <= 1.5 + _noise(steps)) >= _LEAST_PLAIN_SHARE)
 
 
 def _sampled_steps(picture: Picture) -> np.ndarray:

@@ -83,7 +83,7 @@ def score_result(
         raise FcrError(f"{given}, which has no score but F; ask for --metrics f")
     if result.edges is not None:
         result = Result(edges=edge_maps.prepared(result.edges, protocol.nms))
-    tallies, covered = {}, 0.0
+    tallies, covered = dict[str, np.ndarray](), 0.0
     for size in set(sizes.values()):
         shape, metrics = fitted(native, size), [m for m in sizes if sizes[m] == size]
         if (is_lines and shape != native) or (result.edges is not None and shape != hidden.shape):
@@ -98,7 +98,7 @@ def score_result(
     kept = [~(np.ma.getmaskarray(each) | resampled(hidden, native)) for each in humans]
     digest = hashlib.sha256(np.packbits(kept).tobytes()).digest()
     about = (result.form, result.thresholds(protocol), max(native), len(humans))
-    return Scored(tallies, *about, np.count_nonzero(kept) / np.size(kept), digest, covered)
+    return Scored(tallies, *about, float(np.count_nonzero(kept) / np.size(kept)), digest, covered)
 
 
 def _tallies(

@@ -23,7 +23,7 @@ def achievable_accuracy(pair: Pair) -> float:
 
 @over_humans(max)
 def undersegmentation_error(pair: Pair) -> float:
-    """Neubert and Protzel's: each overlap costs the superpixel's part inside or outside, if less."""
+    """Neubert and Protzel's: an overlap costs the lesser of the parts inside and outside."""
     table = pair.table
     return (
         np.minimum(table.counts, table.row_totals[table.rows] - table.counts).sum()
@@ -42,7 +42,7 @@ def boundary_recall(pair: Pair) -> float:
 
 
 def region_count(pairs: Sequence[Pair]) -> Sums:
-    return max(np.count_nonzero(each.table.row_totals) for each in pairs), 1
+    return max(int(np.count_nonzero(each.table.row_totals)) for each in pairs), 1
 
 
 def _boundary(regions: Map) -> np.ndarray:

@@ -9,7 +9,7 @@ from fcr_cli.kernels.jit import kernel
 
 def thinned(marked: np.ndarray) -> np.ndarray:
     """The flat indices of the pixels that are left, in order."""
-    padded = np.zeros(np.add(marked.shape, 2), np.uint8)
+    padded = np.zeros((len(marked) + 2, marked.shape[1] + 2), np.uint8)
     padded[1:-1, 1:-1] = marked
     pitch = padded.shape[1]
     # Anticlockwise from the east.

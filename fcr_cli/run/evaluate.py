@@ -120,7 +120,7 @@ class Job:
         evaluations = [
             self._evaluation(index, column, protocol) for index, column in enumerate(zip(*rows))
         ]
-        total, whole = sum(among), len(self.dataset.names(self.options.split))
+        total, whole = np.asarray(sum(among)), len(self.dataset.names(self.options.split))
         point = (
             (float(score("recall", total)), float(score("precision", total)))
             if np.any(total)

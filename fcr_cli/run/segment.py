@@ -123,7 +123,7 @@ def _earlier_outputs(
 
     All of them may be replaced.
     """
-    earlier, others, asked = {}, {}, endings(request.kinds)
+    earlier, others, asked = dict[Path, Record | None](), dict[Path, str](), endings(request.kinds)
     same = ("input", "source") if request.in_batch else ("input",)
     for ending, kind in endings(OUTPUTS).items():
         if not (path := folder / (source.stem + ending)).exists():

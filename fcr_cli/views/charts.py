@@ -112,9 +112,9 @@ def _figures(comparison: Comparison) -> Iterator[tuple[str, Figure]]:
             every, int(np.clip(np.sqrt(len(every) / len(having)) * 1.5, 5, 30))
         )
         figure, axes = _small_chart(TITLES[metric], "Images")
-        for ink, each in values.items():
+        for ink, scores in values.items():
             axes.stairs(
-                np.histogram(each, edges)[0], edges, fill=True, fc=f"{ink}30", ec=ink, lw=1.5
+                np.histogram(scores, edges)[0], edges, fill=True, fc=f"{ink}30", ec=ink, lw=1.5
             )
         yield f"Images against {TITLES[metric]}", figure
         for word in {each.cut_word for each in having.values() if each.thresholds is not None}:

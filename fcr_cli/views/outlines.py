@@ -6,7 +6,7 @@ import shapely
 from fcr_cli.core.label_arrays import row_runs, runs_between
 
 # By default, corners are cut by the largest of these that moves no more than this share of pixels.
-_TOLERANCES, _MOST_MOVED = (2.0, 1.7, 1.45, 1.2, 0.9), 0.014
+_TOLERANCES, _MOST_MOVED = (2.8, 2.4, 2.1, 1.9, 1.7, 1.45, 1.2, 0.9), 0.0145
 
 
 def outlines(labels: np.ndarray, tolerance: float | None = None) -> np.ndarray:

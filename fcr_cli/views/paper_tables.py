@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def _cells(
     humans = ["Humans"]
     for metric in metrics:
         own = [each.summaries.get(metric) for each in evaluations]
-        columns = {"ODS": [s and s.ods for s in own]}
+        columns: dict[str, list[Any]] = {"ODS": [s and s.ods for s in own]}
         if any(s and e.thresholds is not None for s, e in zip(own, evaluations)):
             columns["OIS"] = [s and s.ois for s in own]
             if metric == "f":
@@ -88,7 +89,7 @@ def _one_line(text: str) -> str:
 
 def _latex_text(text: str) -> str:
     def letter(each: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", each)
+        base, *marks = list(unicodedata.normalize("NFD", each))
         if (
             base.isascii()
             and len(marks) < 2

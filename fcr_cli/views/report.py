@@ -46,7 +46,7 @@ def report(
     merits = np.array(list(rankings.values()))
     ranks = merits.argsort(1).argsort(1)
     pictured = (np.minimum(ranks, count - 1 - ranks) < _EXTREMES).any(0) | (count <= _MOST_PICTURED)
-    section = partial(_section, comparison, load, merits, pictured)
+    section = partial(_section, comparison, load, merits, np.asarray(pictured))
     parts = {
         "title": text(", ".join(each.name for each in evaluations)),
         "verdicts": _paragraphs(score_tables.verdicts(comparison)),
@@ -125,7 +125,8 @@ def _section(
         for caption, url in tiles
     )
     data = " ".join(f"{each:.6g}" for each in merits[:, index])
-    return f'<section data-merits="{data}"><h3>{text(name)}</h3><div class="maps">{figures}</div></section>'
+    body = f'<h3>{text(name)}</h3><div class="maps">{figures}</div>'
+    return f'<section data-merits="{data}">{body}</section>'
 
 
 def _map_url(values: np.ndarray | Result, shape: tuple[int, int]) -> str:

@@ -36,7 +36,7 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
         f"{fewest} to {most} truth maps" if fewest < most else f"{most} truth map{'s' * (most > 1)}"
     )
     shares = [each.share for each in scored]
-    least = f" ({_percent(min(shares))} in one image)" * (np.ptp(shares) > 0.001)
+    least = f" ({_percent(min(shares))} in one image)" * (max(shares) - min(shares) > 0.001)
     images = (
         f"Subset: {comparison.subset}" if comparison.subset else f"{count} image{'s' * (count > 1)}"
     )

@@ -50,7 +50,7 @@ def _on_earth(polygons: np.ndarray, source: Path) -> np.ndarray:
     """In longitude and latitude."""
     if not find_spec("rasterio"):
         raise FcrError(
-            'GeoJSON for a GeoTIFF needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
+            'its GeoJSON needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
         )
     import rasterio
     from rasterio import transform, warp

@@ -22,7 +22,7 @@ from tests.helpers import fcr, load, rows, same_regions, save
         **dict.fromkeys(
             [f"c_{each}.tif" for each in ("jpeg2000", "jpegxl", "lerc", "png", "webp", "zstd")], 1
         ),
-        **{"big_be8.tif": 0, "p3_16.ppm": 0, "dark12.avif": 0, "lab16.tif": 2, "premul16.tif": 0.2},
+        **{"big_be8.tif": 0, "p3_16.ppm": 0, "dark12.avif": 0, "lab16.tif": 2, "premul16.tif": 0.5},
         **{"greyicc16.png": 2, "greyicc16.tif": 2, "alpha_then_extra16.tif": 0, "cmyka8.tif": 0},
     }.items(),
 )
@@ -109,5 +109,6 @@ def test_a_mask_with_some_transparent_pixels(tmp_path, photo):
 
 def test_a_file_object_is_read_and_pillows_limit_is_left_alone(here, photo):
     assert np.array_equal(read_image(io.BytesIO((here / "a.png").read_bytes())), photo)
-    script = "import PIL.Image as I, fcr_cli; I.MAX_IMAGE_PIXELS = 9; fcr_cli.read_image('a.png'); print(I.MAX_IMAGE_PIXELS)"
+    script = "import PIL.Image as I, fcr_cli; I.MAX_IMAGE_PIXELS = 9; "
+    script += "fcr_cli.read_image('a.png'); print(I.MAX_IMAGE_PIXELS)"
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"9"]

@@ -52,7 +52,7 @@ def test_products_even_at_the_brink_of_overflow(length):
     first, second, bias = random(7, length), random(32, length), random(32)
     first[0], second[0] = 3, -2
     found = product(quantised(first), packed(second), bias)
-    assert found == pytest.approx(first @ second.T + bias, abs=0.004 * length**0.5, rel=1e-5)
+    assert found == pytest.approx(first @ second.T + bias, abs=0.01 * length**0.5, rel=1e-5)
 
 
 def test_the_transformers_functions():

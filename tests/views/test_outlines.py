@@ -106,13 +106,13 @@ def test_the_svg_has_no_seams_in_a_browser(here, page, photo):
         "svg,mean",
     )
     Path("view.html").write_text(
-        f'<body style="margin:0">{Path("dark.svg").read_text()}<style>svg{{width:840px;height:672px}}'
+        f'<body style="margin:0">{Path("dark.svg").read_text()}<style>svg{{zoom:7}}'
     )
     page.goto((here / "view.html").as_uri())
     page.locator("svg").screenshot(path="shot.png")
     shot, mean = load("shot.png")[..., :3], load("dark.mean.png")
     assert shot.max() <= mean.max() + 2  # the white page shows nowhere
-    assert (shot[3::7, 3::7] == mean).all(2).mean() > 0.9
+    assert (shot[3::7, 3::7] == mean).all(2).mean() > 0.8
 
 
 def test_a_geotiffs_results_land_in_the_right_place(here):

@@ -72,6 +72,8 @@ def _window_histograms(
             tally[code] = count + 1
             bins[end] = code  # kept only if it is new; a branch here would be unpredictable
             end += np.uint64(count == 0)
+        # Equal hashes stand for equal histograms. With 63 bits, two of a million windows that
+        # differ are taken for equal about once in twenty million images.
         fingerprint = 0
         for j in range(start, end):
             code = bins[j]

@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.kernels.jit import helper, kernel
-from fcr_cli.kernels.simd import LANES, bits, lane_numbers, largest, load, whole_vectors
+from fcr_cli.kernels.simd import LANES, bits, lane_numbers, largest, less, load, whole_vectors
 from fcr_cli.methods.fcr.distances import nearest_centres
 from fcr_cli.methods.fcr.histograms import Histograms
 
 MAX_ROUNDS = 200  # means do not minimise every distance, so some runs would cycle
+_LANE_BITS = LANES - 1
+
+
+class _Bounds(NamedTuple):
+    offsets: np.ndarray  # by histogram, as is the next
+    leads: np.ndarray  # how much nearer its own centre is than any other, at least
+    moves: np.ndarray  # by centre
+    due: np.ndarray  # the histograms to look at in this round
 
 
 class _Clusters(NamedTuple):
@@ -36,17 +44,19 @@ def kmeans(
         np.zeros(centres.shape[1], np.int64),
         np.full(len(histograms.repeats), -1, np.int32),
     )
+    everyone = np.arange(len(clusters.members))
     if distance in ("euclidean", "bhattacharyya"):
         rooted = distance == "bhattacharyya"
         counts = histograms.counts[: histograms.starts[-1]]
         table = np.zeros((len(centres) + 1, whole_vectors(centres.shape[1])), np.float32)
-        nearest = np.empty_like(clusters.members)
+        nearest = np.zeros_like(clusters.members)
+        bounds = _Bounds(*np.zeros((2, len(nearest))), np.zeros(centres.shape[1]), everyone)
         values = np.sqrt(counts) if rooted else counts
-        _lloyd(histograms, values, rooted, rounds, table, nearest, clusters)
+        _lloyd(histograms, values, rooted, rounds, table, nearest, bounds, clusters)
     else:
         for _ in range(rounds):
             nearest = nearest_centres(histograms, clusters.centres, distance)
-            if not _move(histograms, nearest, clusters):
+            if not _move(histograms, nearest, everyone, clusters):
                 break
     return clusters.centres
 
@@ -68,12 +78,14 @@ def _draw_centres(
 
 
 @kernel
-def _move(histograms: Histograms, nearest: np.ndarray, clusters: _Clusters) -> bool:
-    """Put each histogram in its `nearest` cluster and update the means. Did any move?"""
+def _move(
+    histograms: Histograms, nearest: np.ndarray, due: np.ndarray, clusters: _Clusters
+) -> bool:
+    """Put each `due` histogram in its `nearest` cluster and update the means. Did any move?"""
     starts, bins, counts, repeats, _, _, _ = histograms
     centres, sums, sizes, members = clusters
     moved = False
-    for i in range(len(members)):
+    for i in due:
         old, new = members[i], nearest[i]
         if old == new:
             continue
@@ -94,14 +106,43 @@ def _move(histograms: Histograms, nearest: np.ndarray, clusters: _Clusters) -> b
 
 
 @helper
-def _fill_table(centres: np.ndarray, mass: int, rooted: bool, table: np.ndarray) -> None:
-    """Both distances fall as a dot product rises. The last row keeps real scores above zero."""
+def _fill_table(
+    centres: np.ndarray, mass: int, rooted: bool, table: np.ndarray, moves: np.ndarray
+) -> None:
+    """Both distances fall as a dot product rises. The last row keeps real scores above zero.
+
+    `moves` gets how far each centre has moved since the table was last filled.
+    """
     for k in range(centres.shape[1]):
-        length = 0.0
+        length = moved = 0.0
         for n in range(len(centres)):
+            before = table[n, k]
             table[n, k] = np.sqrt(centres[n, k]) if rooted else 2 * centres[n, k]
             length += centres[n, k] * centres[n, k]
+            moved += (table[n, k] - before) ** 2
         table[len(centres), k] = 1 if rooted else 1 + mass * mass - length
+        moves[k] = np.sqrt(moved) * (1 if rooted else 0.5)
+
+
+@helper
+def _best_two(
+    histograms: Histograms, i: int, values: np.ndarray, table: np.ndarray
+) -> tuple[int, float, float]:
+    """The centre with the highest score, that score, and the next highest."""
+    starts, bins, width = histograms.starts, histograms.bins, table.shape[1]
+    best = second = winner = 0
+    for group in range(0, width, LANES):
+        scores = load(table, histograms.bin_count * width + group)
+        for j in range(starts[i], starts[i + 1]):
+            scores += load(table, np.int64(bins[j]) * width + group) * values[j]
+        # Positive floats order as integers do. The lowest bits carry the lane, first lane highest.
+        keys = (bits(scores) | _LANE_BITS) - lane_numbers()
+        key = largest(keys)
+        score, runner_up = key | _LANE_BITS, largest(keys & less(keys, key))
+        second = max(second, runner_up, min(best, score))
+        if score > best:
+            best, winner = score, group + _LANE_BITS - (key & _LANE_BITS)
+    return winner, np.int32(best).view(np.float32), np.int32(second).view(np.float32)
 
 
 @kernel
@@ -112,22 +153,34 @@ def _lloyd(
     rounds: int,
     table: np.ndarray,
     nearest: np.ndarray,
+    bounds: _Bounds,
     clusters: _Clusters,
 ) -> None:
-    starts, bins, _, _, _, bin_count, mass = histograms
-    width = table.shape[1]
+    """A histogram is looked at again only when the centres may have used up its lead (Hamerly)."""
+    mass, (offsets, leads, moves, due) = histograms.mass, bounds
+    # A squared distance is an offset less a multiple of the score, within this much rounding.
+    multiple, rounding = (2.0, 2e-4 * mass) if rooted else (1.0, 2e-5 * mass * mass)
+    for i in range(len(nearest)):
+        offsets[i] = 2 + 2 * mass if rooted else 1 + mass * mass
+        for j in range(histograms.starts[i], histograms.starts[i + 1]):
+            offsets[i] += 0 if rooted else values[j] * values[j]
     for _ in range(rounds):
-        _fill_table(clusters.centres, mass, rooted, table)
+        _fill_table(clusters.centres, mass, rooted, table, moves)
+        most = next_most = 0.0
+        for move in moves:
+            most, next_most = max(most, move), max(next_most, min(most, move))
+        for k in range(len(moves)):  # its own centre's move, and the largest of another's
+            moves[k] += next_most if moves[k] == most else most
+        count = 0
         for i in range(len(nearest)):
-            best, winner = -1, 0
-            for group in range(0, width, LANES):
-                scores = load(table, bin_count * width + group)
-                for j in range(starts[i], starts[i + 1]):
-                    scores += load(table, np.int64(bins[j]) * width + group) * values[j]
-                # Positive floats order as integers do; the lowest bits carry the lane.
-                key = largest((bits(scores) | 15) - lane_numbers())
-                if key | 15 > best:
-                    best, winner = key | 15, group + 15 - (key & 15)
-            nearest[i] = winner
-        if not _move(histograms, nearest, clusters):
+            leads[i] -= moves[np.uint32(nearest[i])]
+            due[count] = i
+            count += leads[i] <= 0
+        for i in due[:count]:
+            nearest[i], best, second = _best_two(histograms, i, values, table)
+            near, far = offsets[i] - multiple * best, offsets[i] - multiple * second
+            leads[i] = np.sqrt(max(far - 2 * rounding, 0.0)) - np.sqrt(
+                max(near + 2 * rounding, 0.0)
+            )
+        if not _move(histograms, nearest, due[:count], clusters):
             break

@@ -18,7 +18,7 @@ from fcr_cli.methods.tree.sums import Embedding
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
 
 f32 = np.float32
-_CELL_SIZE, _COLOUR_WEIGHT = 7, 1.5
+_CELL_SIZE, _COLOUR_WEIGHT = 4, 2.0
 _SCALES = (0.1, 0.3, 0.55)  # of the cuts whose regions share their cells' opinions
 _TICKS = 1024  # costs are fixed-point
 _FAR = 2**30
@@ -91,6 +91,11 @@ class Cells:
         self._starts = np.searchsorted(self.pairs.T.ravel()[order], np.arange(count + 1))
         self._others = self.pairs.T[::-1].ravel()[order].astype(np.int64)
         self._costs = (np.tile(costs, 2)[:, order] * _TICKS).astype(np.int64, order="C")
+        rim = np.concatenate([self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()])
+        self.frame = (np.bincount(rim, minlength=count + 1)[1:] / len(rim)).astype(f32)
+        # Objects often stand on the lower side, and ground lies along the others.
+        sides = np.unique(np.append(self.labels[0], self.labels[: -(-3 * shape[0] // 4), [0, -1]]))
+        self.from_frame = self.path_costs(sides[sides > 0] - 1)
 
     def __len__(self) -> int:
         return len(self.areas)

@@ -7,6 +7,7 @@ from fcr_cli.methods.tree.cells import Cells, sigmoid
 
 f32 = np.float32
 _NONE = 100  # the distance to clicks that there are none of
+_STEPS = 128  # of growth
 _MOST_COMPARED = 24  # of the latest clicks on each side
 
 
@@ -15,7 +16,7 @@ def from_prompts(cells: Cells, prompts: Prompts) -> list[np.ndarray]:
 
     `prompts` are in the pixels of `cells`.
     """
-    rows, ones, beyond = [], np.ones(len(cells), f32), np.zeros(0, int)
+    sides, rows, ones, beyond = [], [], np.ones(len(cells), f32), np.zeros(0, int)
     inside, in_box = prompts.inside, [0 * ones] * 3
     if prompts.box is not None:
         centre, half = prompts.box.mean(0), (np.diff(prompts.box, axis=0)[0] + 1) / 2
@@ -34,7 +35,40 @@ def from_prompts(cells: Cells, prompts: Prompts) -> list[np.ndarray]:
         distances = _distances(cells, points[-_MOST_COMPARED:], clicked[-_MOST_COMPARED:])
         rows += [*np.log(paths[:3] + f32(0.1)), paths[3] / 50, *np.log(distances + f32(0.05))]
         rows.append(ones * f32(np.log1p(len(points))))
+        sides.append(paths)
+    for order in (1, 3):
+        rows += _growth(cells, sides[0][order], inside.mean(0), beyond, prompts.outside)
+    rows += [*np.log(cells.from_frame[:3] + f32(0.1)), cells.from_frame[3] / 50]
     return [*rows, *in_box, *np.log(cells.chances.T + f32(0.02))]
+
+
+def _growth(
+    cells: Cells, costs: np.ndarray, centre: np.ndarray, beyond: np.ndarray, outside: np.ndarray
+) -> list[np.ndarray]:
+    """Let the object grow by rising cost. What is it like when it takes a cell, and soon after?
+
+    People click near an object's middle, and an object stops short of the frame and of the
+    clicks outside it.
+    """
+    steps = (np.sqrt(costs) * (_STEPS / 10)).astype(int)
+    grown = [np.bincount(steps, each, _STEPS + 1).cumsum() for each in (cells.areas, cells.frame)]
+    area, frame = grown[0] + 1, grown[1]
+    offsets = (cells.places - centre).T * cells.unit * cells.areas
+    middle = (
+        np.hypot(*(np.bincount(steps, each, _STEPS + 1).cumsum() for each in offsets)) / area**1.5
+    )
+    refused = np.append(cells.labels[tuple(outside.T)] - 1, beyond)
+    ends = [int(np.searchsorted(frame, 0.12)), int(steps[refused].min(initial=_STEPS + 1))]
+    later = np.minimum(np.arange(_STEPS + 1) + _STEPS // 16, _STEPS)
+    rows = [np.log(area), np.log(middle + 0.05), np.sqrt(frame), np.log(area[later] / area + 0.05)]
+    for end in ends:
+        last = max(end - 1, 0)
+        rows += [
+            (end - np.arange(_STEPS + 1)).clip(-20, 40) / 20,
+            np.full(_STEPS + 1, np.log(middle[last] + 0.05)),
+        ]
+        rows.append(np.log(area / area[last]).clip(-4, 2))
+    return list(np.array(rows, f32)[:, steps])
 
 
 def _distances(cells: Cells, points: np.ndarray, clicked: np.ndarray) -> np.ndarray:
@@ -81,7 +115,7 @@ def from_guess(cells: Cells, odds: np.ndarray) -> list[np.ndarray]:
                 / np.bincount(regions, cells.areas).clip(1e-9)
             )[regions]
         )
-    for step, shift in ((f32([12, 10, 10]), 0), (f32([6, 5, 5]), 0), (f32([9, 7, 7]), 0.5)):
+    for step, shift in (((12, 10, 10), 0), ((6, 5, 5), 0.5)):
         bins = np.floor(cells.lab / step + shift).astype(int) % 32 @ [1024, 32, 1]
         shares = [np.bincount(bins, each)[bins] / each.sum() + 1e-3 for each in (inner, outer)]
         rows.append(np.log(shares[0] / shares[1]))

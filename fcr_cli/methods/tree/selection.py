@@ -15,7 +15,7 @@ from fcr_cli.methods.tree.click_features import from_guess, from_prompts
 from fcr_cli.methods.tree.products import packed, product, quantised
 
 SIDE = 640  # the longest that cells are drawn at
-HIDDEN = (48, 32)
+HIDDEN = (48, 16)
 Layers = Sequence[np.ndarray]  # each (inputs + 1, outputs), with the bias in the last row
 
 

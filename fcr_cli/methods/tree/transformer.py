@@ -29,7 +29,7 @@ KEPT_BLOCKS = (3, 6, 9, 12)
 # After these blocks, like tokens are pooled until this share is left, which halves the work.
 SHARES = {3: 0.55, 4: 0.42, 6: 0.3, 9: 0.25}
 _FEWEST_TOKENS = 128
-_MEAN, _SPREAD = f32([123.675, 116.28, 103.53]), f32([58.395, 57.12, 57.375])  # ImageNet's
+_MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], f32)  # ImageNet's
 _CHUNK = 128  # tokens whose intermediate values fit the processor's cache
 _CERTAIN = 32000  # a probability of 1, in 16 bits
 _LOG2_E = 1.4426950409
