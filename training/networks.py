@@ -28,6 +28,8 @@ PLANS = {
         True, {"steady": 5500, "held-out": 3000, "all": 3000}, batch=4, parts_share=0.35, rate=0.007
     ),
 }
+# The network learns from pooled tokens, which take half of the time: the share left after a block.
+_POOLED = {3: 0.55, 4: 0.42, 6: 0.3, 9: 0.25}
 _TRIAL_STEPS = 15  # for each image of a trial
 
 
@@ -49,12 +51,22 @@ def views(bench: Bench) -> list[Example]:
     return [view._replace(tokens=tokens / f"{i}.npy") for i, view in enumerate(every)]
 
 
+def held_out_views(bench: Bench) -> list[Example]:
+    """With exact tokens, as users' photos get."""
+    exact = folder(bench) / "exact"
+    return [
+        v._replace(tokens=exact / v.tokens.name) for v in views(bench) if v.held_out and v.tokens
+    ]
+
+
 def save_tokens(bench: Bench) -> None:
     model = meaning.transformer(model_file("dinov2"))
-    for view in tqdm(views(bench), "tokens", disable=None):
-        if view.tokens and not view.tokens.exists():
-            np.save(file := io.BytesIO(), meaning.image_tokens(view.image, model).astype("f2"))
-            write_whole({view.tokens: file.getvalue()})
+    for chosen, shares in ((views(bench), _POOLED), (held_out_views(bench), None)):
+        for view in tqdm(chosen, "tokens", disable=None):
+            if view.tokens and not view.tokens.exists():
+                tokens = meaning.image_tokens(view.image, model, shares=shares)
+                np.save(file := io.BytesIO(), tokens.astype(np.float16))
+                write_whole({view.tokens: file.getvalue()})
 
 
 def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:

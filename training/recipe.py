@@ -96,12 +96,12 @@ def _ablated(bench: Bench, method: str) -> list[list]:
 
 def held_out_cases(bench: Bench, method: str) -> list[Case]:
     filters = tree.as_filters(networks.network(bench, method, "held-out"))
-    return [make_case(view, filters) for view in networks.views(bench) if view.held_out]
+    return [make_case(view, filters) for view in networks.held_out_views(bench)]
 
 
 def click_targets(bench: Bench, method: str, rule: Rule) -> list[Target]:
     weights = tree.Weights(tree.as_filters(networks.network(bench, method, "held-out")), rule)
-    plain = {(view.style, view.number): view for view in reversed(networks.views(bench))}
+    plain = {(view.style, view.number): view for view in reversed(networks.held_out_views(bench))}
     photos = (each for each in networks.examples(bench) if each.held_out)
     return [t for each in photos for t in targets(each, plain[each.style, each.number], weights)]
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from fcr_cli.cli.messages import progress, say, show_messages
-from fcr_cli.cli.options import PATH, cores_option, request_from, segmenting_options
+from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
 
 _SAVED = ("labels",)
 
@@ -13,7 +13,7 @@ _SAVED = ("labels",)
 @click.command("batch")
 @click.argument("inputs", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="Output folder.")
-@cores_option("--jobs", "Images at a time; the labels do not depend on it.")
+@jobs_option("Images at a time; the labels do not depend on it.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @segmenting_options(_SAVED)
 def command(

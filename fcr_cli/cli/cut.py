@@ -7,8 +7,8 @@ from fcr_cli.cli.options import (
     FOLDER,
     FORCE,
     PATH,
+    THREADS_OPTION,
     Checked,
-    cores_option,
     method_option,
     request_from,
     setting_options,
@@ -41,7 +41,7 @@ def _places(names: str) -> Checked:
 @method_option(HIERARCHIES, DEFAULT_HIERARCHY)
 @FOLDER
 @FORCE
-@cores_option("--threads", "Threads; the result does not depend on it.")
+@THREADS_OPTION
 @setting_options(HIERARCHIES, ["work_size", "bands", "model"])
 def command(
     image: Path,
@@ -49,7 +49,7 @@ def command(
     outside: tuple,
     box: tuple | None,
     output: Path,
-    threads: int,
+    threads: int | None,
     **flags: Any,
 ) -> None:
     """Cut an object out of IMAGE, and write it with a transparent ground, and its mask.

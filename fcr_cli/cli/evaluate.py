@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fcr_cli.cli.messages import counted, progress, say
-from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, cores_option
+from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, jobs_option
 from fcr_cli.core.settings import IGNORED, SIZE, one_of, some_of
 from fcr_cli.files.datasets import SPLITS
 from fcr_cli.metrics.table import (
@@ -94,7 +94,7 @@ class _Command(click.Command):
 @click.option("--plot", type=PATH, help="Draw precision against recall (.pdf, .svg, .png).")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page to this file.")
 @FORCE
-@cores_option("--jobs", "Images at a time.")
+@jobs_option("Images at a time.")
 def command(
     results: tuple[Path, ...],
     truth: tuple[Path, ...],

@@ -46,9 +46,16 @@ class Checked(click.ParamType):
         return [CompletionItem(",".join([*chosen, name])) for name in names]
 
 
-def cores_option(flag: str, help: str) -> Decorator:
+THREADS_OPTION = click.option(
+    "--threads",
+    type=Checked(THREADS),
+    help="Threads; the result does not depend on it.  [default: all cores, for a long job]",
+)
+
+
+def jobs_option(help: str) -> Decorator:
     return click.option(
-        flag, type=Checked(THREADS), default=core_count, show_default="all cores", help=help
+        "--jobs", type=Checked(THREADS), default=core_count, show_default="all cores", help=help
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fcr_cli.cli.messages import counted, say
-from fcr_cli.cli.options import FOLDER, PATH, cores_option, request_from, segmenting_options
+from fcr_cli.cli.options import FOLDER, PATH, THREADS_OPTION, request_from, segmenting_options
 
 _SAVED = ("labels", "overlay")
 
@@ -12,9 +12,9 @@ _SAVED = ("labels", "overlay")
 @click.command("segment")
 @click.argument("image", type=PATH)
 @FOLDER
-@cores_option("--threads", "Threads; the labels do not depend on it.")
+@THREADS_OPTION
 @segmenting_options(_SAVED)
-def command(image: Path, output: Path, threads: int, **flags: Any) -> None:
+def command(image: Path, output: Path, threads: int | None, **flags: Any) -> None:
     """Split IMAGE into regions, and write its label map and an overlay.
 
     \b

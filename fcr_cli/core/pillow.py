@@ -5,6 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
+_STRIP = 1 << 16  # pixels
+
 
 def pillow_pixels(image: Image.Image) -> np.ndarray:
     """Deep grey as it is; all else as 8-bit sRGB or grey, with alpha if it has any."""
@@ -21,8 +23,20 @@ def pillow_pixels(image: Image.Image) -> np.ndarray:
         image = (image.convert("RGBA") if image.mode == "P" else image).convert(plain)
     if profile and image.mode != "LAB":
         image = in_srgb(image, profile)
-    values = np.array(image if image.mode in ("RGB", "L") else image.convert("RGB"))
+    values = _copied(image if image.mode in ("RGB", "L") else image.convert("RGB"))
     return values if alpha is None else np.dstack([values, np.asarray(alpha)])
+
+
+def _copied(image: Image.Image) -> np.ndarray:
+    """In strips, since `np.array` makes three whole copies on the way."""
+    width, height = image.size
+    values = np.empty((height, width, 3) if image.mode == "RGB" else (height, width), np.uint8)
+    rows = max(1, _STRIP // width)
+    for top in range(0, height, rows):
+        size = (width, min(rows, height - top))
+        (strip := Image.new(image.mode, size, None)).paste(image, (0, -top))
+        values[top : top + rows] = strip
+    return values
 
 
 def in_srgb(image: Image.Image, profile: bytes) -> Image.Image:

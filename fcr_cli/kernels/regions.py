@@ -6,6 +6,7 @@ import numpy as np
 
 from fcr_cli.kernels.jit import kernel, plain
 from fcr_cli.kernels.sets import END, hash_slots, slot_of, unite
+from fcr_cli.kernels.simd import LANES, equal, largest, load, splat, store
 
 
 class Borders(NamedTuple):
@@ -55,6 +56,41 @@ def _connected_regions(classes: np.ndarray, parents: np.ndarray, regions: np.nda
     for y in range(height):
         for x in range(width):
             regions[y, x] = parents[np.uint32(regions[y, x])]
+    return count
+
+
+def parts_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The connected parts of the labels, and the label of each."""
+    parts, count = connected_regions(labels)
+    origins = np.zeros(count + 1, np.int32)
+    origins[parts] = labels
+    return parts, origins
+
+
+def renumber(regions: np.ndarray, count: int) -> np.ndarray:
+    """In place, from 1 in raster order: quicker than `connected_regions` if each is in one piece.
+
+    Returns each new number's old one.
+    """
+    origins = np.zeros(count + 1, np.int32)
+    return origins[: _renumber(regions.reshape(-1), np.zeros_like(origins), origins) + 1]
+
+
+@kernel
+def _renumber(regions: np.ndarray, numbers: np.ndarray, origins: np.ndarray) -> int:
+    count = 0
+    for start in range(0, len(regions), LANES):
+        old = regions[start]
+        is_whole = start + LANES <= len(regions)
+        if is_whole and numbers[old] > 0 and largest(equal(load(regions, start), old)) < 0:
+            store(regions, start, splat(numbers[old]))
+            continue
+        for i in range(start, min(start + LANES, len(regions))):
+            old = regions[i]
+            if old > 0 and numbers[old] == 0:
+                count += 1
+                numbers[old], origins[count] = count, old
+            regions[i] = numbers[old]
     return count
 
 

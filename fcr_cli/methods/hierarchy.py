@@ -11,9 +11,10 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import DEFAULT_SCALE, HierarchySettings
 from fcr_cli.core.sizes import fitted, resampled
-from fcr_cli.kernels.regions import connected_regions, region_borders, relabelled
+from fcr_cli.kernels.regions import connected_regions, parts_of, region_borders, relabelled
 from fcr_cli.methods.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.prompts import Prompts
+from fcr_cli.methods.resample import Pyramid
 
 _SHOWN_SIDE = 480
 
@@ -218,13 +219,17 @@ class Tree:
 
     def redrawn(self, pieces: np.ndarray) -> "Tree":
         """The same hierarchy on another drawing of its pieces, where some may be split or gone."""
-        parts, count = connected_regions(pieces)
-        pairs, steps = region_borders(parts, count)
-        origins = np.zeros(count + 1, np.int64)
-        origins[parts.flat[steps[:, :2]]] = pieces.flat[steps[:, :2]]
+        return self._on_parts(*parts_of(pieces))
+
+    def _on_parts(self, parts: np.ndarray, origins: np.ndarray) -> "Tree":
+        pairs = region_borders(parts, len(origins) - 1).pairs
         joined = self._joins(origins[pairs])
         order = np.argsort(joined, kind="stable")
         return spanned(parts, pairs[order], np.append(self._levels, np.float32(1))[joined[order]])
+
+    def enlarged(self, pyramid: Pyramid) -> "Tree":
+        """At the size of the pyramid's picture."""
+        return self._on_parts(*pyramid.regions(self._pieces))
 
     def without_small(self, min_size: int) -> "Tree":
         """Every merge that takes a region under `min_size` pixels is made before all others."""

@@ -9,7 +9,6 @@ from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import AUTO, USUAL_SIZE, HierarchySettings, Settings
 from fcr_cli.core.sizes import fitted
-from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.methods.details import DrawingSelector, with_details
 from fcr_cli.methods.hierarchy import Tree
 from fcr_cli.methods.resample import Pyramid
@@ -43,14 +42,13 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
     with memory_for(needed, remedy):
         pyramid = Pyramid(picture, work_size)
         result = method.segment(*pyramid.work, settings, threads)
-        labels = pyramid.enlarged(result.labels) if pyramid.is_shrunk else result.labels
         if result.tree is None:
             return (
-                replace(result, labels=connected_regions(labels)[0])
+                replace(result, labels=pyramid.regions(result.labels)[0])
                 if pyramid.is_shrunk
                 else result
             )
-        tree = result.tree.redrawn(labels) if pyramid.is_shrunk else result.tree.bare()
+        tree = result.tree.enlarged(pyramid) if pyramid.is_shrunk else result.tree.bare()
         selector = result.selector
         if settings.work_size == AUTO and (detailed := with_details(tree, pyramid.levels)):
             tree, selector = detailed, selector and DrawingSelector(selector)

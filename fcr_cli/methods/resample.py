@@ -6,7 +6,7 @@ from PIL import Image
 from fcr_cli.core.label_arrays import nearest_marked
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted
-from fcr_cli.kernels.regions import connected_regions, region_borders, relabelled
+from fcr_cli.kernels.regions import parts_of, region_borders, relabelled, renumber
 from fcr_cli.methods.pyramid import doubled, halved, snap_borders
 
 
@@ -50,6 +50,13 @@ class Pyramid:
             return labels
         return _without_slivers(labels, 4 * labels.size / np.prod(work_shape))
 
+    def regions(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Connected `labels` at full size, numbered afresh; and each new number's old one."""
+        large = self.enlarged(labels)
+        if self.work.visible is None:
+            return large, renumber(large, int(labels.max()))
+        return parts_of(large)
+
 
 def filled(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     """Each hidden pixel takes the value of the nearest visible one."""
@@ -60,10 +67,8 @@ def filled(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
 
 def _without_slivers(labels: np.ndarray, least_area: float) -> np.ndarray:
     """Give the scraps that a mask's edge cut off a region to a neighbour."""
-    parts, count = connected_regions(labels)
-    pairs = region_borders(parts, count).pairs
-    owners = np.zeros(count + 1, np.int32)
-    owners[parts] = labels
+    parts, owners = parts_of(labels)
+    pairs = region_borders(parts, len(owners) - 1).pairs
     areas = np.bincount(parts.reshape(-1))
     main_areas = np.zeros(owners.max() + 1, areas.dtype)
     np.maximum.at(main_areas, owners, areas)

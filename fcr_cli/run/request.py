@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from fcr_cli.core.errors import SettingError, about
-from fcr_cli.core.settings import HierarchySettings, Settings, number
+from fcr_cli.core.limits import core_count
+from fcr_cli.core.settings import AUTO, USUAL_SIZE, HierarchySettings, Settings, number
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import HIERARCHIES, make_settings
 
@@ -36,6 +37,7 @@ def make_request(
     config: Path | None,
     asked: Collection[str],
     usual: Collection[str],
+    threads: int | None = 1,
     **rest: Any,
 ) -> Request:
     """`asked` adds to the `usual` outputs, unless it names the labels."""
@@ -48,7 +50,10 @@ def make_request(
     wanted = possible if "all" in asked else [*asked, *([] if "labels" in asked else usual)]
     kinds = tuple(kind for kind in possible if kind in wanted)
     tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
-    return Request(settings, kinds, mask, tolerance, "all" in asked, **rest)
+    if threads is None:  # counting the cores takes longer than they save on a short job
+        is_long = settings.backbone or settings.work_size not in (AUTO, USUAL_SIZE)
+        threads = core_count() if is_long else 1
+    return Request(settings, kinds, mask, tolerance, "all" in asked, threads=threads, **rest)
 
 
 def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.methods.tree.sums import Embedding
-from fcr_cli.methods.tree.watershed import _zero_ramps, flat_pixels, watershed
+from fcr_cli.methods.tree.watershed import flat_pixels, watershed, zero_ramps
 from tests import reference
 from tests.helpers import drawing, same_regions
 
@@ -64,7 +64,7 @@ def test_the_rules_inputs_are_those_of_the_regions_pixels(run, share):
 def test_pixels_that_blend_their_neighbours_have_no_size():
     rng = np.random.default_rng(0)
     colours, flat = rng.integers(60, size=(300, 3), dtype=np.uint8), rng.random(300) < 0.03
-    _zero_ramps(colours, flat, 1, sizes := np.ones(300, np.int32))
+    zero_ramps(colours, flat, 1, sizes := np.ones(300, np.int32))
     for i in range(1, 299):
         a, b, across = (
             np.abs(colours[p] - colours[q].astype(int)).sum() for p, q in combinations_of(i)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from skimage import measure
 
+from fcr_cli.kernels.regions import renumber
 from fcr_cli.methods.pyramid import doubled, halved, snap_borders
 from tests import reference
 from tests.helpers import drawing, patches
@@ -43,3 +44,12 @@ def test_snapping_keeps_every_region_and_contact(seed):
     assert measure.label(after, connectivity=1).max() == len(np.unique(after)) - 1 == before.max()
     for label in range(1, before.max() + 1):
         assert set(reference.neighbours(before, label)) <= set(reference.neighbours(after, label))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_renumbering(seed):
+    rng = np.random.default_rng(seed)
+    expected = measure.label(patches(rng, (21, 70), 9), connectivity=1).astype(np.int32)
+    table = np.append(0, 1 + rng.permutation(expected.max())).astype(np.int32)
+    origins = renumber(shuffled := table[expected], expected.max())
+    assert np.array_equal(shuffled, expected) and np.array_equal(origins, table)

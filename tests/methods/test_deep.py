@@ -33,9 +33,11 @@ def test_the_forward_pass_is_that_of_transformers(model):
     with torch.no_grad():
         states = theirs(pixels.permute(2, 0, 1)[None], output_hidden_states=True).hidden_states
         expected = np.stack([theirs.layernorm(states[n])[0, 1:] for n in (3, 6, 9, 12)], axis=1)
-    ours = model.tokens(image, shares={}).reshape(expected.shape)
+    ours = model.tokens(image).reshape(expected.shape)
     assert cosines(ours, expected).min() > 0.995 and np.abs(ours - expected).mean() < 0.03
-    assert cosines(model.tokens(image).reshape(expected.shape), expected).mean() > 0.9
+    assert (
+        cosines(model.tokens(image, shares={3: 0.7}).reshape(expected.shape), expected).mean() > 0.9
+    )
 
 
 def test_a_large_image_is_seen_in_tiles_of_bounded_size():

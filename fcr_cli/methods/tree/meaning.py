@@ -3,6 +3,7 @@
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,7 +25,9 @@ def transformer(file: Path) -> Transformer:
     return Transformer(load_file(file))
 
 
-def image_tokens(image: np.ndarray, model: Transformer, threads: int = 1) -> np.ndarray:
+def image_tokens(
+    image: np.ndarray, model: Transformer, threads: int = 1, **options: Any
+) -> np.ndarray:
     """(rows, columns, blocks, `WIDTH`), on a grid that covers the image exactly.
 
     Attention is quadratic, so a large image is seen in tiles that fade into each other.
@@ -33,12 +36,14 @@ def image_tokens(image: np.ndarray, model: Transformer, threads: int = 1) -> np.
     size = (columns * PATCH, rows * PATCH)
     patches = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
     if max(rows, columns) <= _TILE:
-        return model.tokens(patches, threads)
+        return model.tokens(patches, threads, **options)
     tokens = np.zeros((rows, columns, len(KEPT_BLOCKS), WIDTH), np.float32)
     for (top, down), (left, across) in product(_tiles(rows), _tiles(columns)):
         tile = patches[top * PATCH :, left * PATCH :][: len(down) * PATCH, : len(across) * PATCH]
         weights = np.outer(down, across)[..., None, None]
-        tokens[top:, left:][: len(down), : len(across)] += model.tokens(tile, threads) * weights
+        tokens[top:, left:][: len(down), : len(across)] += (
+            model.tokens(tile, threads, **options) * weights
+        )
     return tokens
 
 

@@ -73,6 +73,10 @@ def gather_evidence(
     embeddings = [Embedding(each, network.EMBEDDING_STEP) for each in np.moveaxis(vectors, 2, 0)]
     if tokens is not None:
         embeddings += [Embedding(each) for each in np.moveaxis(meaning.unit_tokens(tokens), 2, 0)]
+    # From the image's own mean, an angle says whether two regions stand out in the same way.
+    embeddings = [
+        each._replace(vectors=each.vectors - each.vectors.mean((0, 1))) for each in embeddings
+    ]
     return Evidence(odds, convert(rgb_planes(image), "lab"), flat_pixels(image), embeddings)
 
 

@@ -26,8 +26,6 @@ from fcr_cli.methods.tree.products import Scaled, packed, product, quantised, ro
 f32 = np.float32
 PATCH, WIDTH, HEADS, DEPTH = 14, 384, 6, 12
 KEPT_BLOCKS = (3, 6, 9, 12)
-# After these blocks, like tokens are pooled until this share is left, which halves the work.
-SHARES = {3: 0.55, 4: 0.42, 6: 0.3, 9: 0.25}
 _FEWEST_TOKENS = 128
 _MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], f32)  # ImageNet's
 _CHUNK = 128  # tokens whose intermediate values fit the processor's cache
@@ -107,11 +105,12 @@ class Transformer:
         self._last_norm = tensors["layernorm.weight"], tensors["layernorm.bias"]
 
     def tokens(
-        self, image: np.ndarray, threads: int = 1, shares: Mapping[int, float] = SHARES
+        self, image: np.ndarray, threads: int = 1, shares: Mapping[int, float] | None = None
     ) -> np.ndarray:
         """(rows, columns, `KEPT_BLOCKS`, `WIDTH`) for an RGB image of whole patches.
 
-        Without `shares`, this is the published model.
+        After each block that `shares` names, like tokens are pooled until that share is left. It
+        saves time and blurs the tokens, so only training does it.
         """
         rows, columns = (extent // PATCH for extent in image.shape[:2])
         patches = ((image - _MEAN) / _SPREAD).reshape(rows, PATCH, columns, -1).swapaxes(1, 2)
@@ -125,7 +124,7 @@ class Transformer:
             block.apply(tokens, sizes, threads)
             if number in KEPT_BLOCKS:
                 kept.append(normalised(tokens[groups] + offsets, *self._last_norm))
-            if number in shares and len(tokens) > _FEWEST_TOKENS:
+            if shares and number in shares and len(tokens) > _FEWEST_TOKENS:
                 offsets += tokens[groups]
                 wanted = max(round(shares[number] * len(groups)), _FEWEST_TOKENS)
                 alike = normalised(tokens, *self._blocks[number].first_norm)

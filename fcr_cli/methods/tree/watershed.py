@@ -54,7 +54,7 @@ def watershed(
     levels = np.full(2 * odds.size, _LEVELS, np.uint16)  # a step that is never taken is last
     colours, sizes = plain(image, np.uint8).reshape(-1, 3), np.ones(odds.size, np.int32)
     for step in (1, odds.shape[1]):
-        _zero_ramps(colours, flat.reshape(-1), step, sizes)
+        zero_ramps(colours, flat.reshape(-1), step, sizes)
     _measure_steps(
         plain(odds, np.float32),
         colours,
@@ -77,18 +77,18 @@ def _change(colours: np.ndarray, here: int, there: int) -> int:
     return change
 
 
-@kernel
-def _zero_ramps(colours: np.ndarray, flat: np.ndarray, step: int, sizes: np.ndarray) -> None:
-    for i in range(len(colours) - 2 * step):
-        before, here, after = np.uint64(i), np.uint64(i + step), np.uint64(i + 2 * step)
-        across = _change(colours, before, after)
-        first, second = _change(colours, before, here), _change(colours, here, after)
-        between = 10 * min(first, second) > across and max(first, second) < across
-        near_flat = False
-        for away in range(-_RINGING, _RINGING + 1):
-            near_flat |= flat[np.uint64(min(max(i + (1 + away) * step, 0), len(flat) - 1))]
-        fringe = near_flat and min(first, second, across) > 0
-        sizes[here] *= not (fringe or (between and across >= _LEAST_RAMP))
+def zero_ramps(colours: np.ndarray, flat: np.ndarray, step: int, sizes: np.ndarray) -> None:
+    """All are flat arrays, in which neighbours are `step` apart."""
+    around, near_flat = np.pad(flat, _RINGING * step, "edge"), np.zeros_like(flat)
+    for away in range(2 * _RINGING + 1):
+        near_flat |= around[away * step :][: len(flat)]
+    planes = plain(colours.T, np.int16)
+    first, across = (
+        np.abs(planes[:, n:] - planes[:, :-n]).sum(0, np.int16) for n in (step, 2 * step)
+    )
+    least, most = (pick(first[step:], first[:-step]) for pick in (np.minimum, np.maximum))
+    between = (10 * least > across) & (most < across) & (across >= _LEAST_RAMP)
+    sizes[step:-step] *= ~(between | (near_flat[step:-step] & (least > 0) & (across > 0)))
 
 
 @kernel
