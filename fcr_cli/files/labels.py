@@ -181,7 +181,7 @@ def _interpreted(values: np.ndarray, reading: Reading) -> Stored:
     if looks:
         remedy = _REMEDIES[looks].split(", or score")[0] if reading.is_truth else _REMEDIES[looks]
         raise FcrError(f"{looks.value}; {remedy}. If it is a label map, say so with --labels")
-    return Stored((labels,), is_coloured=len(channels) > 2)
+    return Stored((labels,), is_coloured=values.ndim == 3 and values.shape[2] > 2)
 
 
 def _one_label_per_colour(channels: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,8 @@ def evaluate_to_files(
     force: bool,
     progress: Callable[..., Iterable],
 ) -> Comparison:
+    for path in filter(None, (table, report, plot)):
+        check_not_input(path, job.inputs)
     for path, known in ((table, _TABLES), (plot, _PLOTS)):
         if path and path.suffix.lower() not in known:
             raise SettingError(f"{path}: the name must end in one of {', '.join(known)}")
@@ -39,7 +41,6 @@ def evaluate_to_files(
     if len(records) < sum(map(bool, wanted.values())):
         raise SettingError("two outputs name one file; give each its own")
     for path in filter(None, wanted.values()):
-        check_not_input(path, job.inputs)
         check_writable(path.parent)
         check_replaceable(path, records[path.resolve()], force, ["kind"])
     for_paper = bool(table and table.suffix.lower() != ".csv")
