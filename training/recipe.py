@@ -61,7 +61,7 @@ def _destination(bench: Bench, shipped: Path) -> Path:
 
 def finish(bench: Bench, method: str) -> None:
     networks.network(bench, method, "steady")
-    cases = held_out_cases(bench, method)
+    cases = rule_cases(bench, method)
     rows = cross_validated(cases)
     save_table(bench, f"{method}-cuts", [_HEADER, *rows])
     objects, cut, *_ = best(rows)
@@ -85,7 +85,7 @@ def ablation(bench: Bench) -> None:
 
 
 def _ablated(bench: Bench, method: str) -> list[list]:
-    cases = held_out_cases(bench, method)
+    cases = rule_cases(bench, method)
     groups = [
         "nothing",
         *GROUPS,
@@ -94,9 +94,14 @@ def _ablated(bench: Bench, method: str) -> list[list]:
     return [[method, group, *best(cross_validated(cases, [group], MIXES[1:2]))] for group in groups]
 
 
-def held_out_cases(bench: Bench, method: str) -> list[Case]:
+def rule_cases(bench: Bench, method: str) -> list[Case]:
     filters = tree.as_filters(networks.network(bench, method, "held-out"))
-    return [make_case(view, filters) for view in networks.held_out_views(bench)]
+    cases = [make_case(view, filters) for view in networks.held_out_views(bench)]
+    if networks.PLANS[method].deep:
+        return cases
+    # The small network remembers little of its images, and the rule is short of them.
+    filters = tree.as_filters(networks.network(bench, method, "all"))
+    return cases + [make_case(view, filters) for view in networks.views(bench) if not view.held_out]
 
 
 def click_targets(bench: Bench, method: str, rule: Rule) -> list[Target]:
@@ -109,10 +114,10 @@ def click_targets(bench: Bench, method: str, rule: Rule) -> list[Target]:
 def cross_validated(
     cases: Sequence[Case], without: Collection[str] = (), mixes: Sequence[float] = MIXES
 ) -> list[list[float]]:
-    """Rows of `_HEADER`. Each photo is scored under a rule that was trained on the other half."""
+    """Rows of `_HEADER`. Each half of the held-out photos is scored under a rule without it."""
     photos: dict[tuple[int, int], Case] = {}
     for case in cases:
-        if case.view.style in (PARTS, OBJECTS):
+        if case.view.held_out and case.view.style in (PARTS, OBJECTS):
             photos.setdefault((case.view.style, case.view.number), case)
     halves = {key: i % 2 for i, key in enumerate(photos)}
     tallies: dict[tuple, list[np.ndarray]] = {}
@@ -139,4 +144,7 @@ def cross_validated(
 
 
 def best(rows: list[list[float]]) -> list[float]:
-    return max(rows, key=lambda row: np.dot(row, _MERIT))
+    """A cut is judged together with its neighbours, since a few images sway any single one."""
+    merits = np.dot(rows, _MERIT).reshape(-1, len(CUTS))
+    smoothed = (merits[:, :-2] + merits[:, 1:-1] + merits[:, 2:]) / 3
+    return rows[np.pad(smoothed, ((0, 0), (1, 1))).argmax()]

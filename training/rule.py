@@ -21,7 +21,8 @@ from training.perceptron import fit_perceptron
 
 ROUNDS = 3
 PAIRS_PER_RUN = 1400
-STEPS, NOISE = 2500, 0.2
+STEPS, NOISE = (2500, 5000), 0.2  # the fewest steps and the most
+_PAIRS_PER_STEP = 600
 _SAMPLING_MIX = 0.3
 EMBEDDING_GROUPS = ("embeddings", "embeddings", "tokens", "tokens")
 
@@ -94,7 +95,8 @@ def fit(pairs: Pairs, without: Collection[str], seed: int) -> Rule:
         pairs.features * used[: pairs.features.shape[1]],
         np.tile(pairs.apart, (2, 1)).T,
     )
-    return Rule(*fit_perceptron(features, targets, pairs.styles, HIDDEN, STEPS, NOISE, seed))
+    steps = int(np.clip(len(features) // _PAIRS_PER_STEP, *STEPS))
+    return Rule(*fit_perceptron(features, targets, pairs.styles, HIDDEN, steps, NOISE, seed))
 
 
 def train_rule(cases: Sequence[Case], without: Collection[str] = (), seed: int = 0) -> Rule:

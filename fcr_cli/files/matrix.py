@@ -10,13 +10,13 @@ from fcr_cli.files.text import read_text
 
 def read_matrix(path: Path) -> np.ndarray:
     text = read_text(path)
-    lines = {n: line.split("#")[0].strip(" \t,;") for n, line in enumerate(text.splitlines(), 1)}
-    lines = {n: line for n, line in lines.items() if line and not line.startswith("sep=")}
+    lines = {n: line.rstrip(" \t,;") for n, line in enumerate(text.splitlines(), 1)}
+    lines = {n: line for n, line in lines.items() if line and not line.startswith(("sep=", "# "))}
     if not lines:
         raise FcrError("holds no numbers")
     first = next(iter(lines.values()))
     separator = next((each for each in ";\t," if each in first), None)
-    options: dict = {"delimiter": separator, "quotechar": '"', "ndmin": 2}
+    options: dict = {"delimiter": separator, "quotechar": '"', "ndmin": 2, "comments": None}
     try:
         values = np.loadtxt(list(lines.values()), **options)
     except ValueError:

@@ -140,7 +140,11 @@ def _labelme(content: dict[str, Any]) -> np.ndarray:
         pen = ImageDraw.Draw(canvas)
         for each in shapes:
             points, kind = np.array(each["points"], float), each.get("shape_type") or "polygon"
+            if not np.isfinite(points).all():
+                raise ValueError("a point is not two numbers")
             if kind in ("polygon", "oriented_rectangle"):
+                if len(points) < 3:
+                    raise ValueError("a polygon has fewer than three points")
                 pen.polygon(points.ravel().tolist(), 1, 1)
             elif kind == "rectangle":
                 pen.rectangle([*points.min(0), *points.max(0)], 1)

@@ -13,6 +13,7 @@ from fcr_cli.files.records import read_record
 _PICTURE_ENDINGS = (
     *(each.ending for each in OUTPUTS.values() if each.holds != "labels" and ".png" in each.ending),
     ".cutout.png",
+    ".mask.png",
 )
 _NAMES_SHOWN = 5
 

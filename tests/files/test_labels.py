@@ -219,7 +219,11 @@ def test_a_matrix_as_people_save_it(tmp_path, text):
 
 
 def test_a_matrix_with_headings_is_refused(tmp_path):
-    for top, cause in ((",".join(map(str, range(120))), "counts up"), ("a,b", "line 1")):
+    for top, cause in (
+        (",".join(map(str, range(120))), "counts up"),
+        ("a,b", "line 1"),
+        ("#N/A,1", "line 1"),
+    ):
         np.savetxt(tmp_path / "a.csv", LABELS, "%d", ",", header=top, comments="")
         with pytest.raises(FcrError, match=cause):
             read_labels(tmp_path / "a.csv")

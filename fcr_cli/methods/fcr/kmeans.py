@@ -16,7 +16,8 @@ _LANE_BITS = LANES - 1
 class _Bounds(NamedTuple):
     offsets: np.ndarray  # by histogram, as is the next
     leads: np.ndarray  # how much nearer its own centre is than any other, at least
-    moves: np.ndarray  # by centre
+    moves: np.ndarray  # by centre, as is the next
+    lengths: np.ndarray  # squared
     due: np.ndarray  # the histograms to look at in this round
 
 
@@ -50,7 +51,11 @@ def kmeans(
         counts = histograms.counts[: histograms.starts[-1]]
         table = np.zeros((len(centres) + 1, whole_vectors(centres.shape[1])), np.float32)
         nearest = np.zeros_like(clusters.members)
-        bounds = _Bounds(*np.zeros((2, len(nearest))), np.zeros(centres.shape[1]), everyone)
+        (offsets, leads), (moves, lengths) = (
+            np.zeros((2, len(nearest))),
+            np.zeros((2, centres.shape[1])),
+        )
+        bounds = _Bounds(offsets, leads, moves, lengths, everyone)
         values = np.sqrt(counts) if rooted else counts
         _lloyd(histograms, values, rooted, rounds, table, nearest, bounds, clusters)
     else:
@@ -98,30 +103,36 @@ def _move(
             sums[bins[j], new] += amount
             if old >= 0:
                 sums[bins[j], old] -= amount
-    for k in range(len(sizes)):
-        if sizes[k] > 0:  # an empty cluster keeps its centre
-            for n in range(len(centres)):
-                centres[n, k] = sums[n, k] / sizes[k]
+    for n in range(len(centres)):
+        for k in range(len(sizes)):  # an empty cluster keeps its centre
+            centres[n, k] = sums[n, k] / sizes[k] if sizes[k] > 0 else centres[n, k]
     return moved
 
 
 @helper
 def _fill_table(
-    centres: np.ndarray, mass: int, rooted: bool, table: np.ndarray, moves: np.ndarray
+    centres: np.ndarray,
+    mass: int,
+    rooted: bool,
+    table: np.ndarray,
+    moves: np.ndarray,
+    lengths: np.ndarray,
 ) -> None:
     """Both distances fall as a dot product rises. The last row keeps real scores above zero.
 
     `moves` gets how far each centre has moved since the table was last filled.
     """
-    for k in range(centres.shape[1]):
-        length = moved = 0.0
-        for n in range(len(centres)):
-            before = table[n, k]
-            table[n, k] = np.sqrt(centres[n, k]) if rooted else 2 * centres[n, k]
-            length += centres[n, k] * centres[n, k]
-            moved += (table[n, k] - before) ** 2
-        table[len(centres), k] = 1 if rooted else 1 + mass * mass - length
-        moves[k] = np.sqrt(moved) * (1 if rooted else 0.5)
+    for k in range(len(moves)):
+        lengths[k] = moves[k] = 0
+    for n in range(len(centres)):
+        for k in range(len(moves)):
+            centre, before = centres[n, k], table[n, k]
+            table[n, k] = np.sqrt(centre) if rooted else 2 * centre
+            lengths[k] += centre * centre
+            moves[k] += (table[n, k] - before) * (table[n, k] - before)
+    for k in range(len(moves)):
+        table[len(centres), k] = 1 if rooted else 1 + mass * mass - lengths[k]
+        moves[k] = np.sqrt(moves[k]) * (1 if rooted else 0.5)
 
 
 @helper
@@ -157,7 +168,7 @@ def _lloyd(
     clusters: _Clusters,
 ) -> None:
     """A histogram is looked at again only when the centres may have used up its lead (Hamerly)."""
-    mass, (offsets, leads, moves, due) = histograms.mass, bounds
+    mass, (offsets, leads, moves, lengths, due) = histograms.mass, bounds
     # A squared distance is an offset less a multiple of the score, within this much rounding.
     multiple, rounding = (2.0, 2e-4 * mass) if rooted else (1.0, 2e-5 * mass * mass)
     for i in range(len(nearest)):
@@ -165,7 +176,7 @@ def _lloyd(
         for j in range(histograms.starts[i], histograms.starts[i + 1]):
             offsets[i] += 0 if rooted else values[j] * values[j]
     for _ in range(rounds):
-        _fill_table(clusters.centres, mass, rooted, table, moves)
+        _fill_table(clusters.centres, mass, rooted, table, moves, lengths)
         most = next_most = 0.0
         for move in moves:
             most, next_most = max(most, move), max(next_most, min(most, move))
