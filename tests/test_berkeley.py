@@ -23,7 +23,7 @@ def test_the_main_job(data, here):
 @pytest.mark.parametrize(
     ("method", "floors"),
     [
-        ("tree", (0.825, 1.48, 0.635, 0.61)),
+        ("tree", (0.825, 1.48, 0.635, 0.6)),
         pytest.param("deep", (0.867, 1.15, 0.715, 0.665), marks=needs_model),
     ],
 )

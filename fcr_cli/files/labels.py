@@ -195,7 +195,9 @@ def _one_label_per_colour(channels: list[np.ndarray]) -> tuple[np.ndarray, np.nd
     labels = colour_labels(values[..., :3], bits) if len(channels) > 2 else channels[0]
     if len(channels) != 3:  # an opaque pixel keeps its colour's label
         labels = labels | (~channels[-1]).astype(np.int64) << 3 * bits
-    return labels, values.sum(2)
+    return labels, np.einsum(
+        "yxc,c->yx", values, np.array([3, 6, 1, 10], np.int32)[: len(channels)]
+    )
 
 
 def _strengths(channels: list[np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ import warnings
 from concurrent.futures import Executor
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 
 from fcr_cli import __version__
 from fcr_cli.core.errors import FcrError, describe
@@ -33,6 +34,12 @@ def connect(address: str, shared: Path) -> tuple[Executor, int]:
         raise FcrError(f"{address}: has no workers; start some with `dask worker`") from None
 
     _check_versions(client.get_versions(packages=["fcr_cli"]))
+    # An editable install's recorded version can lag behind its code.
+    for worker, version in client.run(
+        resolve_name, "fcr_cli:__version__", on_error="return"
+    ).items():
+        if version != __version__:
+            raise FcrError(f"worker {worker} runs another fcr; install fcr {__version__} there")
     for worker, sees in client.run(os.path.exists, str(shared.absolute())).items():
         if not sees:
             raise FcrError(f"worker {worker} cannot see {shared.absolute()}; use shared storage")
@@ -46,11 +53,11 @@ def _check_versions(versions: dict) -> None:
     def python(machine: dict) -> str:
         return ".".join(machine["packages"]["python"].split(".")[:2])
 
-    ours = python(versions["client"])
+    ours, installed = python(versions["client"]), versions["client"]["packages"]["fcr_cli"]
     workers = {f"worker {name}": each for name, each in versions["workers"].items()}
     for name, machine in {"the scheduler": versions["scheduler"], **workers}.items():
         if python(machine) != ours:
             raise FcrError(f"{name} has Python {python(machine)}; start it with Python {ours}")
-        if (theirs := machine["packages"].get("fcr_cli")) != __version__:
+        if (theirs := machine["packages"].get("fcr_cli")) != installed:
             has = f"fcr {theirs}" if theirs else "no fcr"
             raise FcrError(f"{name} has {has}; install fcr {__version__} there")

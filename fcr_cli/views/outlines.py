@@ -1,12 +1,15 @@
 """Regions as polygons that fit together, in pixels from the first pixel's top left corner."""
 
+from bisect import bisect_left
+from functools import cache
+
 import numpy as np
 import shapely
 
 from fcr_cli.core.label_arrays import row_runs, runs_between
 
 # By default, corners are cut by the largest of these that moves no more than this share of pixels.
-_TOLERANCES, _MOST_MOVED = (2.8, 2.4, 2.1, 1.9, 1.7, 1.45, 1.2, 0.9), 0.0145
+_TOLERANCES, _MOST_MOVED = (0, 0.8, 1.05, 1.25, 1.45, 1.6, 1.75, 1.9, 2.05, 2.25, 2.5, 2.8), 0.0147
 
 
 def outlines(labels: np.ndarray, tolerance: float | None = None) -> np.ndarray:
@@ -18,11 +21,22 @@ def outlines(labels: np.ndarray, tolerance: float | None = None) -> np.ndarray:
     x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(int).T
     owners = labels[y, x]
     order = np.argsort(owners, kind="stable")[np.count_nonzero(owners == 0) :]
-    for each in _TOLERANCES if tolerance is None else [tolerance] * (tolerance > 0):
-        simple = shapely.coverage_simplify(faces, each, simplify_boundary=False)[order]
-        if tolerance or _moved(simple, labels) <= _MOST_MOVED * labels.size:
-            return simple
-    return faces[order]
+
+    @cache
+    def simplified(by: float) -> np.ndarray:
+        return (shapely.coverage_simplify(faces, by, simplify_boundary=False) if by else faces)[
+            order
+        ]
+
+    def is_too_much(by: float) -> bool:
+        return _moved(simplified(by), labels) > _MOST_MOVED * labels.size
+
+    if tolerance is None:
+        fits = not len(order) or not is_too_much(_TOLERANCES[-1])
+        tolerance = _TOLERANCES[
+            -1 if fits else bisect_left(_TOLERANCES, True, 1, key=is_too_much) - 1
+        ]
+    return simplified(tolerance)
 
 
 def _straight_borders(around: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def test_cheapest_paths(cells):
             sparse.csgraph.dijkstra(graph, indices=[3, 77], min_only=True).clip(max=100), abs=1e-3
         )
     for level in (5, 30, 60):
-        parts = sparse.csgraph.connected_components(graphs[3].multiply(graphs[3] <= level) > 0)[1]
+        parts = sparse.csgraph.connected_components((graphs[3] > 0) != (graphs[3] > level))[1]
         assert np.array_equal(found[3] < level, np.isin(parts, parts[[3, 77]]))
 
 
