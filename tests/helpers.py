@@ -52,11 +52,16 @@ def fcr(*words, status=0, **options):
     return subprocess.CompletedProcess(words, status, out, err)
 
 
+def said(result):
+    """Its lines of standard error, but for the notice of a first run."""
+    return [each for each in result.stderr.splitlines() if not each.startswith("Compiling")]
+
+
 def refused(*words, status=1, **options):
     """The one line of a failure, which must have changed no file in the current folder."""
     before = contents(".")
     result = fcr(*words, status=status, **options)
-    (line,) = (each for each in result.stderr.splitlines() if not each.startswith("Compiling"))
+    (line,) = said(result)
     assert result.stdout == ""
     assert contents(".") == before
     return line

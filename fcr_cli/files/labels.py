@@ -67,7 +67,7 @@ def read_stored(path: Path, reading: Reading = Reading()) -> Stored:
             return Stored((objects.from_masks(map(_read_mask, files)),))
         record, suffix = read_record(path), path.suffix.lower()
         if record:
-            output = OUTPUTS.get(kind := record.fields.get("kind", ""))
+            output = OUTPUTS.get(kind := record.fields.get("kind", "").removeprefix("all-"))
             holds = output.holds if output else "labels" if kind == "mask" else None
             if holds not in ("labels", "edges" if reading.edges else "labels"):
                 remedy = "score it with --edges, or " * (holds == "edges")

@@ -49,7 +49,6 @@ class Batch:
         self._items = plan_batch(inputs, output, request.kinds, request.mask)
         self.rows = [Row(item.source, NOT_RUN) for item in self._items]
         self.table = output / BATCH_TABLE
-        # One that an earlier run left is kept up to date, or it could hold another photo's regions.
         self.gathered = {
             kind: output / name
             for kind, name in GATHERED.items()
@@ -86,6 +85,11 @@ class Batch:
             self._check_own_files()  # a run can be long enough for someone to edit them
             table = table_file([Row._fields, *self.rows], Record.plain(kind="batch"))
             write_whole({self.table: sealed(table)})
+        # One that only an earlier run asked for must not go on holding another photo's regions.
+        if not any(REDONE in row.note for row in self.rows):
+            self.gathered = {
+                k: path for k, path in self.gathered.items() if k in self._request.kinds
+            }
         write_whole({path: sealed(self._gather(kind)) for kind, path in self.gathered.items()})
 
     def _check_own_files(self) -> None:

@@ -19,6 +19,7 @@ from tests.helpers import (
     load,
     refused,
     rows,
+    said,
     save,
     start,
     wait_until,
@@ -226,7 +227,7 @@ def test_a_locked_folder_is_one_failure(photos):
     result = fcr("batch", "in", "-o", "out", program=UNPRIVILEGED + FCR, status=1)
     Path("in/sub").chmod(0o755)
     assert statuses() == {"done": 3, "failed": 1}
-    assert result.stderr == "failed: in/sub: permission denied\n"
+    assert said(result) == ["failed: in/sub: permission denied"]
 
 
 def test_one_coco_file_survives_resuming(photos, photo):
@@ -235,6 +236,9 @@ def test_one_coco_file_survives_resuming(photos, photo):
     assert "1 done, 4 skipped" in fcr("batch", "in", "-o", "out", "--save", "coco").stdout
     whole = json.loads(Path("out/batch-coco.json").read_text())
     assert {each["file_name"] for each in whole["images"]} == set(contents("in"))
+    before = Path("out/batch-coco.json").read_bytes()
+    fcr("batch", "in/new.png", "-o", "out")
+    assert Path("out/batch-coco.json").read_bytes() == before
     counts = Counter(each["image_id"] for each in whole["annotations"])
     assert len({each["id"] for each in whole["annotations"]}) == counts.total()
     for each in whole["images"]:

@@ -11,7 +11,18 @@ import fcr_cli
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.files.records import read_record
 from fcr_cli.metrics.cuts import ucm_regions
-from tests.helpers import FCR, UNPRIVILEGED, contents, fcr, load, refused, rows, same_regions, save
+from tests.helpers import (
+    FCR,
+    UNPRIVILEGED,
+    contents,
+    fcr,
+    load,
+    refused,
+    rows,
+    said,
+    same_regions,
+    save,
+)
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -147,13 +158,8 @@ def test_two_methods_may_give_a_setting_different_ranges():
     assert "work_size must be" in refused("segment", "a.png", "--work-size", "auto", status=2)
 
 
-def test_no_warning_is_printed_or_hidden():
-    assert (
-        fcr(
-            "segment", "a.png", "--window", 1, env={"PYTHONWARNINGS": "error::RuntimeWarning"}
-        ).stderr
-        == ""
-    )
+def test_the_smallest_window_overflows_nothing():
+    assert not said(fcr("segment", "a.png", "--window", 1))
 
 
 def test_a_very_long_image():

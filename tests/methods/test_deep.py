@@ -20,14 +20,14 @@ def cosines(first, second):
     )
 
 
-def test_the_forward_pass_is_that_of_transformers(model):
+def test_the_forward_pass_is_that_of_transformers(model, tmp_path):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     # The published settings, which differ from the library's defaults in these.
     config = transformers.Dinov2Config(
         hidden_size=384, num_attention_heads=6, image_size=518, patch_size=14
     )
-    folder = model_file("dinov2").parent
-    theirs = transformers.Dinov2Model.from_pretrained(folder, config=config).eval()
+    (tmp_path / "model.safetensors").symlink_to(model_file("dinov2"))
+    theirs = transformers.Dinov2Model.from_pretrained(tmp_path, config=config).eval()
     image = resized(samples.chelsea(), 14 * 19, 14 * 13)
     pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
     with torch.no_grad():

@@ -69,7 +69,7 @@ class _Block:
         priors = np.pad(np.log(sizes, dtype=float), (0, -count % LANES), constant_values=-1e9)
         priors = priors.astype(f32)
 
-        def split(chunk: slice) -> None:
+        def project(chunk: slice) -> None:
             parts = self.split(normalised(tokens[chunk], *self.first_norm))
             heads[:, :, chunk] = parts.reshape(len(parts), 3, HEADS, -1).transpose(1, 2, 0, 3)
 
@@ -85,7 +85,7 @@ class _Block:
             hidden = self.widen(normalised(tokens[chunk], *self.second_norm))
             tokens[chunk] += self.narrow(gelu(hidden))
 
-        in_threads(split, chunks, threads)
+        in_threads(project, chunks, threads)
         in_threads(attend, range(HEADS), threads)
         in_threads(finish, chunks, threads)
 
