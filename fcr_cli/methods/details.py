@@ -19,7 +19,7 @@ from fcr_cli.methods.zones import Zones, find_zones, is_largely_plain
 _LEAST_AREA = 10  # pixels
 _SIMPLE_SHARE, _CANVAS_SHARE = 0.7, 0.75  # of a region's border
 _LEAST_COVER = 0.25  # of the picture, by canvases
-_LEAST_NEATNESS, _STARK = 0.82, 25  # the second in tolerances
+_FAINT, _STARK = 5, 25  # contrasts, in tolerances
 _TRIAL_PIXELS = 800_000
 _LEAST_PHOTO = 0.004  # of the picture: a smaller clump of clutter is one thing
 _MANY_THINGS = 6
@@ -108,8 +108,14 @@ def _drawing(zones: Zones) -> tuple[np.ndarray, np.ndarray] | None:
     alone = np.mean(graph.around(np.ones(len(crisp)), ~is_hole)[small] <= 1) if small.any() else 0
     clear = crisp * known[graph.pairs].all(1)
     clarity = clear.sum() / max(graph.lengths.sum(), 1)
-    is_stark = (clear * graph.contrasts).sum() > _STARK * zones.tolerance * clear.sum()
-    if not (alone * clarity >= _LEAST_NEATNESS or (is_stark and (alone >= 0.8 or clarity >= 0.98))):
+    contrast = (clear * graph.contrasts).sum() / max(clear.sum(), 1) / zones.tolerance
+    if contrast < _FAINT:  # a texture that passes for noise leaves a few faint blobs too
+        is_neat = alone * clarity >= 0.985 and small.sum() >= _MANY_THINGS
+    else:
+        is_neat = alone * clarity >= 0.9 or (
+            contrast > _STARK and (alone >= 0.8 or clarity >= 0.98)
+        )
+    if not is_neat:
         return None
     return _clumped(graph, known, crisp, is_canvas)
 
