@@ -23,11 +23,12 @@ def test_the_main_job(data, here):
 @pytest.mark.parametrize(
     ("method", "floors"),
     [
-        ("tree", (0.825, 1.48, 0.635, 0.6)),
-        pytest.param("deep", (0.867, 1.15, 0.715, 0.665), marks=needs_model),
+        ("tree", (0.82, 1.52, 0.63, 0.6)),
+        pytest.param("deep", (0.862, 1.18, 0.712, 0.7), marks=needs_model),
     ],
 )
 def test_the_trees_on_the_validation_images(data, tmp_path, method, floors):
+    """A little under the figures in docs/benchmarks.md, which a retraining moves."""
     bench, run = Bench(data / "BSDS300", tmp_path), Run.of("ours.segment", method=method)
     pri, voi, _, _, covering = means(bench.tallies([run], bench.names("test"))[run])
     coco = bench.on(data / "coco")

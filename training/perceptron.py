@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from fcr_cli.kernels.jit import plain
 
-_BATCH = 1024
+_BATCH, _MOST_PASSES = 1024, 30  # the second only shortens a trial
 
 
 def fit_perceptron(
@@ -28,6 +28,7 @@ def fit_perceptron(
     """
     torch.set_num_threads(1)
     torch.manual_seed(seed)
+    steps = min(steps, len(features) // _BATCH * _MOST_PASSES + _MOST_PASSES)
     mean, spread = features.mean(0, float).astype(np.float32), features.std(0, float)
     scale = ((spread > 0) / (spread + 1e-3)).astype(np.float32)
     inputs, wanted, counts = (

@@ -35,7 +35,7 @@ def _copied(image: Image.Image) -> np.ndarray:
     for top in range(0, height, rows):
         size = (width, min(rows, height - top))
         (strip := Image.new(image.mode, size, None)).paste(image, (0, -top))
-        values[top : top + rows] = strip
+        values[top : top + rows] = np.asarray(strip)
     return values
 
 

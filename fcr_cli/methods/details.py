@@ -14,7 +14,7 @@ from fcr_cli.kernels.regions import connected_regions, region_borders, relabelle
 from fcr_cli.methods.forests import after_merges
 from fcr_cli.methods.hierarchy import Selector, Tree, spanned
 from fcr_cli.methods.prompts import Prompts
-from fcr_cli.methods.zones import Zones, find_zones, is_largely_plain
+from fcr_cli.methods.zones import LEAST_TOLERANCE, Zones, find_zones, is_largely_plain
 
 _LEAST_AREA = 10  # pixels
 _SIMPLE_SHARE, _CANVAS_SHARE = 0.7, 0.75  # of a region's border
@@ -112,9 +112,9 @@ def _drawing(zones: Zones) -> tuple[np.ndarray, np.ndarray] | None:
     if contrast < _FAINT:  # a texture that passes for noise leaves a few faint blobs too
         is_neat = alone * clarity >= 0.985 and small.sum() >= _MANY_THINGS
     else:
-        is_neat = alone * clarity >= 0.9 or (
-            contrast > _STARK and (alone >= 0.8 or clarity >= 0.98)
-        )
+        # A picture with no noise at all is no photo, though it may have one in it.
+        is_drawn = contrast > _STARK and zones.tolerance == LEAST_TOLERANCE
+        is_neat = alone * clarity >= 0.93 or (is_drawn and (alone >= 0.8 or clarity >= 0.98))
     if not is_neat:
         return None
     return _clumped(graph, known, crisp, is_canvas)

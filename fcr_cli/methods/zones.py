@@ -15,7 +15,7 @@ from fcr_cli.kernels.regions import connected_regions, relabelled
 
 _SAMPLES, _BLOCK = 1024, 4
 _LEAST_PLAIN_SHARE = 0.3
-_LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6
+LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6
 _SMOOTHED_ABOVE = (1.5, 5, 10)  # once more for each of these that the noise passes
 _RINGING_REACH, _RINGING_SHARE = 11, 0.14  # a JPEG ripples this far from an edge
 _LEAST_GROUND = 40  # plain pixels
@@ -79,7 +79,7 @@ def find_zones(picture: Picture) -> Zones:
     for _ in range(sum(noise > level for level in _SMOOTHED_ABOVE)):
         rgb = np.asarray(Image.fromarray(rgb).filter(ImageFilter.BoxBlur(1)))
         noise = _noise(_sampled_steps(Picture(rgb, visible)))
-    tolerance = max(_LEAST_TOLERANCE, round(1 + _TOLERANCE_PER_NOISE * noise))
+    tolerance = max(LEAST_TOLERANCE, round(1 + _TOLERANCE_PER_NOISE * noise))
     rgb = plain(rgb, np.uint8)
     low, high = _around(np.minimum, rgb, 2), _around(np.maximum, rgb, 2)
     is_plain = _largest_channel(high - low) <= tolerance

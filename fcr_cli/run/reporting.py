@@ -31,9 +31,9 @@ def evaluate_to_files(
 ) -> Comparison:
     for path in filter(None, (table, report, plot)):
         check_not_input(path, job.inputs)
-    for path, known in ((table, _TABLES), (plot, _PLOTS)):
-        if path and path.suffix.lower() not in known:
-            raise SettingError(f"{path}: the name must end in one of {', '.join(known)}")
+    for given, known in ((table, _TABLES), (plot, _PLOTS)):
+        if given and given.suffix.lower() not in known:
+            raise SettingError(f"{given}: the name must end in one of {', '.join(known)}")
     if plot and job.options.metrics and not {"f", "all"} & set(job.options.metrics):
         raise SettingError("--plot draws precision against recall; add f to --metrics")
     wanted = {"scores": table, "report": report, "plot": plot}

@@ -47,7 +47,8 @@ def test_flat_pixels():
 @pytest.mark.parametrize("share", [0, 0.3, 0.9, 0.99])
 def test_the_rules_inputs_are_those_of_the_regions_pixels(run, share):
     evidence, pieces, history = run
-    step = int(share * len(history.merges))
+    steps = np.unique(history.scored[:, 2])  # not every merge changes a border
+    step = steps[int(share * len(steps))]
     labels = (table := after_merges(pieces.labels.max(), history.merges[:step]))[pieces.labels]
     chosen = np.flatnonzero(history.scored[:, 2] == step)[:40]
     for i in chosen:

@@ -138,7 +138,7 @@ def _fill_table(
 @helper
 def _best_two(
     histograms: Histograms, i: int, values: np.ndarray, table: np.ndarray
-) -> tuple[int, float, float]:
+) -> tuple[int, np.float32, np.float32]:
     """The centre with the highest score, that score, and the next highest."""
     starts, bins, width = histograms.starts, histograms.bins, table.shape[1]
     best = second = winner = 0
