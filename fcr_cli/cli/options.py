@@ -9,10 +9,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from fcr_cli.core.limits import core_count
-from fcr_cli.core.settings import THREADS, Kind, one_of, some_of
+from fcr_cli.core.settings import OUTLINE_TOLERANCE, THREADS, Kind, one_of, some_of
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import DEFAULT_METHOD, METHODS
-from fcr_cli.run.request import TOLERANCE, Request, make_request
+from fcr_cli.run.request import Request, make_request
 
 Decorator = Callable[[Any], Any]
 # Whether a file exists is left to its reader, so that a missing one is a failure like any other.
@@ -107,7 +107,7 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
         click.option(
             "--tolerance",
             "--simplify",
-            type=Checked(TOLERANCE),
+            type=Checked(OUTLINE_TOLERANCE),
             help="Pixels by which outlines may cut corners; 0 is exact.  [default: to suit]",
         ),
         FORCE,

@@ -94,6 +94,7 @@ IGNORED = Kind("N|R,G,B", "a label, or a colour such as 224,224,192 or #e0e0c0",
 BANDS = Kind("LIST", "band numbers from 1, such as 4,3,2", _parse_bands)
 SIZE = Kind("N|native", "'native' or a whole number of at least 16", _parse_size)
 THREADS = whole(1, 1024)
+OUTLINE_TOLERANCE = number(0, 1000)
 
 
 def setting(default: Any, kind: Kind, help: str) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,7 @@ class Job:
                 "with --edges, none of the results looks like edge maps; score each alone"
             )
 
-    @property
+    @cached_property
     def inputs(self) -> list[Path]:
         files = [path for each in self.paired for path in each.files.values()]
         files += [path for each in self.dataset.truths.values() for path in each]

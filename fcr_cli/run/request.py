@@ -7,11 +7,10 @@ from typing import Any
 
 from fcr_cli.core.errors import SettingError, about
 from fcr_cli.core.limits import core_count
-from fcr_cli.core.settings import AUTO, USUAL_SIZE, HierarchySettings, Settings, number
+from fcr_cli.core.settings import AUTO, OUTLINE_TOLERANCE, USUAL_SIZE, HierarchySettings, Settings
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import HIERARCHIES, make_settings
 
-TOLERANCE = number(0, 1000)
 _NOT_SETTINGS = ("mask", "tolerance")
 
 
@@ -49,7 +48,7 @@ def make_request(
         raise SettingError(f"--save {impossible[0]} needs a hierarchy; add --method {methods}")
     wanted = possible if "all" in asked else [*asked, *([] if "labels" in asked else usual)]
     kinds = tuple(kind for kind in possible if kind in wanted)
-    tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
+    tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     if threads is None:  # counting the cores takes longer than they save on a short job
         is_long = settings.backbone or settings.work_size not in (AUTO, USUAL_SIZE)
         threads = core_count() if is_long else 1

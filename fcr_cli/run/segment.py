@@ -40,7 +40,7 @@ class Outcome:
 def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     mask, settings = read_mask(request.mask) if request.mask else None, request.settings
     with open_image(source) as decoder:
-        record = Record.of(settings, file_digest(source), source, mask_digest(mask))
+        record = Record.of(settings, file_digest(source), source, _mask_digest(mask))
         notes, kinds = ["only the first frame was used"] * decoder.has_more_frames, request.kinds
         geotags = decoder.geotags
         if geotags and request.all_possible and not find_spec("rasterio"):
@@ -87,7 +87,7 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     return Outcome(count, list(contents), tuple(notes), found.clusters, advice, bool(others))
 
 
-def mask_digest(mask: np.ndarray | None) -> str:
+def _mask_digest(mask: np.ndarray | None) -> str:
     return "none" if mask is None else hashlib.sha256(np.packbits(mask).tobytes()).hexdigest()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import as_label_map, check_one_size, compact
 from fcr_cli.core.pixels import as_picture, as_raster
-from fcr_cli.core.settings import number
+from fcr_cli.core.settings import OUTLINE_TOLERANCE
 from fcr_cli.views import pictures
 from fcr_cli.views.cutout import cutout as soft_cutout
 
@@ -93,15 +93,13 @@ def polygons(labels: Any, tolerance: float | None = None) -> dict[int, Any]:
     (2.0, 0.0, 3.0, 1.0)
     """
     import shapely
-    from skimage.measure import label
 
+    from fcr_cli.kernels.regions import parts_of
     from fcr_cli.views.outlines import outlines
 
-    tolerance = None if tolerance is None else number(0, 1000).check("tolerance", tolerance)
+    tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     numbers, values = _numbered(labels)
-    parts = label(numbers, connectivity=1)
-    owners = np.zeros(parts.max() + 1, int)
-    owners[parts] = numbers
+    parts, owners = parts_of(numbers)
     found: dict[int, list] = {value: [] for value in values[1:].tolist()}
     for value, polygon in zip(values[owners[1:]].tolist(), outlines(parts, tolerance)):
         found[value].append(polygon)
