@@ -12,7 +12,8 @@ from fcr_cli.methods.prompts import Prompts
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.cells import Cells
 from fcr_cli.methods.tree.click_features import from_guess, from_prompts
-from fcr_cli.methods.tree.selection import HIDDEN, Layers, as_mask, judged
+from fcr_cli.methods.tree.rule import HIDDEN, Rule
+from fcr_cli.methods.tree.selection import as_mask, judged
 from training.examples import OBJECTS, Example
 from training.perceptron import fit_perceptron
 
@@ -55,9 +56,12 @@ def train_selection(chosen: Sequence[Target], seed: int) -> Mapping[str, np.ndar
     """Each network learns from the clicks that the networks so far call for."""
     rng = np.random.default_rng(seed)
 
-    def fitted(samples: list[tuple]) -> Layers:
+    def fitted(samples: list[tuple]) -> Rule:
         inputs, wanted, weights = map(np.concatenate, zip(*samples))
-        return fit_perceptron(inputs, wanted[:, None], weights[:, None], HIDDEN, _STEPS, 0.1, seed)
+        *layers, last = fit_perceptron(
+            inputs, wanted[:, None], weights[:, None], HIDDEN, _STEPS, 0.1, seed
+        )
+        return Rule(*layers, last.ravel())
 
     guess = fitted([s for each in chosen for s in _session(each, [], rng)])
     samples = [s for each in chosen[::2] for s in _session(each, [guess], rng)]
@@ -65,13 +69,13 @@ def train_selection(chosen: Sequence[Target], seed: int) -> Mapping[str, np.ndar
     samples += [s for each in chosen for s in _session(each, networks, rng)]
     networks[1] = fitted(samples)
     return {
-        f"{name}_{number}": layer
-        for name, layers in zip(method.CLICK_NETWORKS, networks)
-        for number, layer in enumerate(layers)
+        f"{name}_{layer}": values
+        for name, rule in zip(method.CLICK_NETWORKS, networks)
+        for layer, values in rule._asdict().items()
     }
 
 
-def _session(target: Target, networks: list[Layers], rng: np.random.Generator) -> Iterator[tuple]:
+def _session(target: Target, networks: list[Rule], rng: np.random.Generator) -> Iterator[tuple]:
     """After each click: some cells' inputs, their shares of the object, and their weights."""
     cells, truth, labelled = target
     own, known = (

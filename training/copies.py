@@ -5,11 +5,10 @@ from PIL import Image, ImageDraw
 
 from benchmarks.data import Sample, grey
 from fcr_cli.core.sizes import fitted, resampled
-from fcr_cli.methods.tree.meaning import TOKENS_PER_PIXEL
 from training.examples import DRAWING, OBJECTS, Example
 
 CROP, SIDES = 160, (248, 420)
-TOKEN_CROP = 18
+TOKEN_CROP, _UNDER_TOKENS = 17, 192  # tokens, and the whole blocks of pixels nearest to them
 GREY_SHARE = 0.1
 PAINTED_SHARE = 0.03
 
@@ -74,7 +73,8 @@ def views(example: Example, rng: np.random.Generator) -> list[Example]:
         return [view(320, False, "grey" * (example.number % 15 == 0))]
     third = view(300, False, "grey") if example.number % 4 < 2 else view(288, False, "colours")
     drawing = [view(320, False, "painted")] if example.number % 6 < 2 else []
-    return [view(320, False), view(360, True, "colours"), third, *drawing]
+    recoloured_views = [view(360, True, "colours"), view(340, False, "colours")]
+    return [view(320, False), view(308, True), *recoloured_views, third, *drawing]
 
 
 def random_crop(example: Example, rng: np.random.Generator) -> Example:
@@ -100,8 +100,7 @@ def token_crop(view: Example, rng: np.random.Generator) -> tuple[Example, np.nda
     grid = np.array(tokens.shape[:2])
     top, left = corner = rng.integers(grid - TOKEN_CROP + 1)
     y0, x0, y1, x1 = ([corner, corner + TOKEN_CROP] * np.array(view.image.shape[:2]) / grid).flat
-    side = round(TOKEN_CROP / TOKENS_PER_PIXEL)
-    image, humans = _cut_out(view, (x0, y0, x1, y1), (side, side))
+    image, humans = _cut_out(view, (x0, y0, x1, y1), (_UNDER_TOKENS, _UNDER_TOKENS))
     if view.style != DRAWING and (image[..., 0] != image[..., 2]).any():
         image = recoloured(image, rng)
     chosen = tokens[top : top + TOKEN_CROP, left : left + TOKEN_CROP]

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from fcr_cli.methods.tree.convolution import as_floats, opponent_blocks
+from fcr_cli.methods.tree.maps import as_floats, opponent_blocks
 from fcr_cli.methods.tree.meaning import affinities
 from fcr_cli.methods.tree.network import EMBEDDING, EMBEDDING_STEP, STYLES
 from training import copies

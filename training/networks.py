@@ -28,8 +28,6 @@ PLANS = {
         True, {"steady": 5500, "held-out": 3000, "all": 3000}, batch=4, parts_share=0.35, rate=0.007
     ),
 }
-# The network learns from pooled tokens, which take half of the time: the share left after a block.
-_POOLED = {3: 0.55, 4: 0.42, 6: 0.3, 9: 0.25}
 _TRIAL_STEPS = 15  # for each image of a trial
 
 
@@ -52,21 +50,17 @@ def views(bench: Bench) -> list[Example]:
 
 
 def held_out_views(bench: Bench) -> list[Example]:
-    """With exact tokens, as users' photos get."""
-    exact = folder(bench) / "exact"
-    return [
-        v._replace(tokens=exact / v.tokens.name) for v in views(bench) if v.held_out and v.tokens
-    ]
+    return [view for view in views(bench) if view.held_out]
 
 
 def save_tokens(bench: Bench) -> None:
     model = meaning.transformer(model_file("dinov2"))
-    for chosen, shares in ((views(bench), _POOLED), (held_out_views(bench), None)):
-        for view in tqdm(chosen, "tokens", disable=None):
-            if view.tokens and not view.tokens.exists():
-                tokens = meaning.image_tokens(view.image, model, shares=shares)
-                np.save(file := io.BytesIO(), tokens.astype(np.float16))
-                write_whole({view.tokens: file.getvalue()})
+    for view in tqdm(views(bench), "tokens", disable=None):
+        if view.tokens and not view.tokens.exists():
+            np.save(
+                file := io.BytesIO(), meaning.image_tokens(view.image, model).astype(np.float16)
+            )
+            write_whole({view.tokens: file.getvalue()})
 
 
 def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:
@@ -76,8 +70,7 @@ def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:
         steps = _TRIAL_STEPS * bench.limit
         plan = plan._replace(steps={"steady": steps, "held-out": steps // 8, "all": steps // 8})
     if plan.deep:
-        least = copies.TOKEN_CROP / meaning.TOKENS_PER_PIXEL
-        chosen = [view for view in views(bench) if min(view.image.shape[:2]) >= least]
+        chosen = [v for v in views(bench) if min(meaning.token_grid(v.image)) >= copies.TOKEN_CROP]
     before = method if stage != "steady" else "tree" if plan.deep else None
     start = folder(bench) / f"{before}-steady.pt" if before else None
     return fit_network(chosen, plan, stage, start, folder(bench) / f"{method}-{stage}.pt", SEED)

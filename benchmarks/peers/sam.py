@@ -13,22 +13,23 @@ from fcr_cli.files.writing import write_whole
 from fcr_cli.methods.resample import filled
 
 MODEL = "facebook/sam2.1-hiera-tiny"
-_SIDE, _POINTS_PER_SIDE, _BATCH = 1024, 32, 16  # the first two are its authors'
+_SIDE, _BATCH = 1024, 2  # larger batches are slower on a processor
 _KEPT_ABOVE, _MOST_OVERLAP = 0.5, 0.7
 
 
 def automatic(
     image: np.ndarray,
     store: str,
+    points: int,
     least_quality: float,
     least_stability: float,
     least_area: float,
     winner: str,
 ) -> np.ndarray:
     """Scraps and uncovered seams go to the nearest region; large uncovered areas are regions."""
-    file = Path(store, f"{hashlib.sha256(image.tobytes()).hexdigest()[:24]}.npz")
+    file = Path(store, f"{hashlib.sha256(image.tobytes()).hexdigest()[:24]}-{points}.npz")
     if not file.exists():
-        np.savez_compressed(content := io.BytesIO(), *_candidates(image))
+        np.savez_compressed(content := io.BytesIO(), *_candidates(image, points))
         write_whole({file: content.getvalue()})
     packed, quality, stability = np.load(file).values()
     kept: list[np.ndarray] = []
@@ -51,7 +52,7 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> float:
     return np.bitwise_count(first & second).sum() / max(np.bitwise_count(first | second).sum(), 1)
 
 
-def _candidates(image: np.ndarray) -> list[np.ndarray]:
+def _candidates(image: np.ndarray, per_side: int) -> list[np.ndarray]:
     """Three masks for each point of a grid, as bits; and the model's two opinions of each."""
     import torch
     from torch.nn.functional import interpolate
@@ -59,7 +60,7 @@ def _candidates(image: np.ndarray) -> list[np.ndarray]:
 
     model = Sam2Model.from_pretrained(MODEL).eval()
     pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
-    steps = (torch.arange(_POINTS_PER_SIDE) + 0.5) * _SIDE / _POINTS_PER_SIDE
+    steps = (torch.arange(per_side) + 0.5) * _SIDE / per_side
     found = []
     with torch.inference_mode():
         resized = interpolate(pixels.permute(2, 0, 1)[None], (_SIDE, _SIDE), mode="bilinear")

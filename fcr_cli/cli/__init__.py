@@ -59,7 +59,7 @@ def group() -> None:
 def main() -> None:
     # The libraries' own threads would only slow the start; ours do the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(500_000)  # imports make many objects and no garbage
     try:
         status = group.main(prog_name="fcr", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

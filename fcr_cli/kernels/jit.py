@@ -13,6 +13,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite.binding import parse_assembly
 from numba.core import serialize
 from numba.core.caching import FunctionCache
 
@@ -49,7 +50,10 @@ class _KernelCache(FunctionCache):
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        content = serialize.dumps(self._impl.reduce(compiled))
+        (name, kind, (code, _)), *rest = self._impl.reduce(compiled)
+        # Numba walks all of the bitcode on loading, though Python's entry is all that it looks for.
+        entry = f'define void @"{compiled.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
+        content = serialize.dumps(((name, kind, (code, parse_assembly(entry).as_bitcode())), *rest))
         path = self._file(signature, compiled.library.codegen)
         draft = path.with_suffix(f".{os.urandom(8).hex()}")
         with suppress(OSError):  # a full disk costs the next run time, not this run its result
@@ -83,10 +87,11 @@ def _announce(message: str) -> None:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A loop that Python calls. It may not allocate, which spares it Numba's runtime."""
+    """A loop that only Python calls. It may not allocate, which spares it Numba's runtime."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
         function
     )
+    compiled._compilation_chain_init_hook = lambda: None  # it searches all packages for plug-ins
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # no writable cache folder

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcr_cli.kernels.jit import kernel, plain
 from fcr_cli.kernels.sets import END, hash_slots, slot_of, unite
-from fcr_cli.kernels.simd import LANES, equal, largest, load, splat, store
+from fcr_cli.kernels.simd import LANES, equal, failures, load, lowest_bit, splat, store
 
 
 class Borders(NamedTuple):
@@ -82,7 +82,7 @@ def _renumber(regions: np.ndarray, numbers: np.ndarray, origins: np.ndarray) -> 
     for start in range(0, len(regions), LANES):
         old = regions[start]
         is_whole = start + LANES <= len(regions)
-        if is_whole and numbers[old] > 0 and largest(equal(load(regions, start), old)) < 0:
+        if is_whole and numbers[old] > 0 and not failures(equal(load(regions, start), old)):
             store(regions, start, splat(numbers[old]))
             continue
         for i in range(start, min(start + LANES, len(regions))):
@@ -124,20 +124,25 @@ def _region_borders(
     for y in range(height):
         for down in range(min(2, height - y)):
             row, beside = regions[y], regions[y + down, 1 - down :]
-            for x in range(len(beside)):
-                if row[x] == beside[x] or row[x] == 0 or beside[x] == 0:
-                    continue
-                low, high = min(row[x], beside[x]), max(row[x], beside[x])
-                key = np.int64(low) << 32 | high
-                slot = slot_of(known, key)
-                if known[slot, 0] == END:
-                    known[slot, 0], known[slot, 1] = key, found
-                    pairs[found, 0], pairs[found, 1] = low, high
-                    found += 1
-                steps[crossed, 0] = y * width + x
-                steps[crossed, 1] = (y + down) * width + x + 1 - down
-                steps[crossed, 2] = known[slot, 1]
-                crossed += 1
+            for left in range(0, len(beside), LANES):
+                waiting = (1 << min(len(beside) - left, LANES)) - 1
+                if left + LANES <= len(beside):
+                    waiting = failures(equal(load(row, left), load(beside, left)))
+                while waiting:
+                    x, waiting = np.uint32(left + lowest_bit(waiting)), waiting & waiting - 1
+                    low, high = min(row[x], beside[x]), max(row[x], beside[x])
+                    if low == 0 or low == high:
+                        continue
+                    key = np.int64(low) << 32 | high
+                    slot = slot_of(known, key)
+                    if known[slot, 0] == END:
+                        known[slot, 0], known[slot, 1] = key, found
+                        pairs[found, 0], pairs[found, 1] = low, high
+                        found += 1
+                    steps[crossed, 0] = y * width + x
+                    steps[crossed, 1] = (y + down) * width + x + 1 - down
+                    steps[crossed, 2] = known[slot, 1]
+                    crossed += 1
     return found, crossed
 
 

@@ -44,7 +44,7 @@ def _holding(number: Any) -> Vector:
 
 
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, LANES), order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(order))(order))
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
@@ -103,6 +103,32 @@ def lane_numbers(_: Any) -> Any:
     return INTS(), lambda *_: ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
 
 
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """The place of a number's lowest bit that is set."""
+    return number(number), lambda _, builder, __, given: builder.cttz(given[0], cgutils.true_bit)
+
+
+@intrinsic
+def highest_bit(_: Any, number: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = builder.ctlz(arguments[0], cgutils.true_bit)
+        return builder.sub(zeros.type(number.bitwidth - 1), zeros)
+
+    return number(number), build
+
+
+@intrinsic
+def failures(_: Any, test: Any) -> Any:
+    """A number with a bit set for each lane in which a test does not hold."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fails = builder.icmp_signed(">=", arguments[0], ir.Constant(arguments[0].type, None))
+        return builder.zext(builder.bitcast(fails, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(INTS), build
+
+
 def _unary(given: Vector, result: Vector, emit: Callable[..., Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit(builder, arguments[0], context.get_value_type(result))
@@ -131,6 +157,10 @@ def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(_compare(builder, ">", first, second), first, second)
 
 
+def _emit_smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(_compare(builder, "<", first, second), first, second)
+
+
 def _emitter(on_ints: str, on_floats: str) -> Callable[..., Any]:
     def emit(builder: Any, first: Any, second: Any) -> Any:
         return getattr(builder, on_ints if first.type.element == _INT else on_floats)(first, second)
@@ -155,10 +185,12 @@ def larger(_: Any, vector: Any, other: Any) -> Any:
 
 @intrinsic
 def smaller(_: Any, vector: Any, other: Any) -> Any:
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        return builder.select(_compare(builder, "<", first, second), first, second)
+    return vector(vector, other), _binary(_emit_smaller)
 
-    return vector(vector, other), _binary(emit)
+
+def _parts(builder: Any, vector: Any, size: int) -> Any:
+    """The same bits, as narrower integers."""
+    return builder.bitcast(vector, ir.VectorType(ir.IntType(size), LANES * 32 // size))
 
 
 @intrinsic
@@ -166,13 +198,49 @@ def pair_products(_: Any, vector: Any, other: Any) -> Any:
     """Each lane holds two int16. Multiply them by the other's two, and add: x86's pmaddwd."""
 
     def emit(builder: Any, first: Any, second: Any) -> Any:
-        halves, wide = (ir.VectorType(ir.IntType(size), 2 * LANES) for size in (16, 32))
+        wide = ir.VectorType(_INT, 2 * LANES)
         products = builder.mul(
-            *(builder.sext(builder.bitcast(each, halves), wide) for each in (first, second))
+            *(builder.sext(_parts(builder, each, 16), wide) for each in (first, second))
         )
         return builder.add(
             *(_shuffled(builder, products, list(range(odd, 2 * LANES, 2))) for odd in (0, 1))
         )
+
+    return INTS(INTS, other), _binary(emit)
+
+
+@intrinsic
+def byte_products(_: Any, vector: Any, other: Any) -> Any:
+    """Multiply signed bytes by the other's unsigned ones, and add neighbours: x86's pmaddubsw.
+
+    That leaves two int16 in each lane, which stop at the ends of their range.
+    """
+
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        wide = ir.VectorType(_INT, 2 * LANES)
+        signed, unsigned = (_parts(builder, each, 8) for each in (first, second))
+        even, odd = (
+            builder.mul(
+                builder.sext(_shuffled(builder, signed, order), wide),
+                builder.zext(_shuffled(builder, unsigned, order), wide),
+            )
+            for order in (list(range(start, 4 * LANES, 2)) for start in (0, 1))
+        )
+        sums = _emit_larger(builder, builder.add(even, odd), wide([-(2**15)] * wide.count))
+        sums = _emit_smaller(builder, sums, wide([2**15 - 1] * wide.count))
+        halves = builder.trunc(sums, ir.VectorType(ir.IntType(16), wide.count))
+        return builder.bitcast(halves, first.type)
+
+    return INTS(INTS, other), _binary(emit)
+
+
+@intrinsic
+def add_halves(_: Any, vector: Any, other: Any) -> Any:
+    """Add the two int16 of each lane separately. They wrap around."""
+
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        halves = builder.add(*(_parts(builder, each, 16) for each in (first, second)))
+        return builder.bitcast(halves, first.type)
 
     return INTS(INTS, other), _binary(emit)
 
@@ -200,8 +268,8 @@ def _reduction(emit: Callable[..., Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
         for half in (8, 4, 2, 1):
-            upper = _shuffled(builder, vector, [(lane + half) % LANES for lane in range(LANES)])
-            vector = emit(builder, vector, upper)
+            halves = (list(range(start, start + half)) for start in (0, half))
+            vector = emit(builder, *(_shuffled(builder, vector, each) for each in halves))
         return builder.extract_element(vector, _INT(0))
 
     return intrinsic(lambda _, vector: (vector.lane(vector), build))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fcr_cli.kernels.jit import helper, kernel, plain
-from fcr_cli.kernels.simd import LANES, equal, largest, load
+from fcr_cli.kernels.simd import LANES, equal, failures, highest_bit, load, lowest_bit
 
 _REACH = 2  # a pixel is judged by its 5x5 neighbourhood
 _COLOUR_VOTES = 12  # a clear match of colour counts as this many neighbours
@@ -124,26 +124,31 @@ def _can_leave(ring: np.ndarray, own: int, other: int) -> bool:
 
 
 @helper
-def _reconsider(labels: np.ndarray, colours: np.ndarray, y: int, x: int, ring: np.ndarray) -> None:
+def _moved(labels: np.ndarray, colours: np.ndarray, y: int, x: int, ring: np.ndarray) -> bool:
+    """Give the pixel to the neighbour that it gains most by, if any."""
     height, width = labels.shape
-    own, best, winner, tried = labels[y, x], 0.0, 0, 0
+    own, best, winner, count = labels[y, x], 0.0, 0, 0
+    tried = own
     for other in (
         labels[y, max(x - 1, 0)],
         labels[y, min(x + 1, width - 1)],
         labels[max(y - 1, 0), x],
         labels[min(y + 1, height - 1), x],
     ):
-        if other != own and other != tried and other != 0 and own != 0:
-            gain, tried = _gain(labels, colours, y, x, other), other
-            if gain > best:
-                best, winner = gain, other
+        ring[count], is_new = other, (other != own) & (other != tried) & (other != 0)
+        count, tried = count + is_new, other if is_new else tried
+    for i in range(count if own else 0):
+        gain = _gain(labels, colours, y, x, ring[i])
+        if gain > best:
+            best, winner = gain, ring[i]
     if winner == 0:
-        return
+        return False
     for i in range(9):
         v, u = y + (0, 1, 1, 1, 0, -1, -1, -1, 0)[i], x + (1, 1, 0, -1, -1, -1, 0, 1, 1)[i]
         ring[i] = labels[v, u] if 0 <= v < height and 0 <= u < width else 0
     if _can_leave(ring, own, winner):
         labels[y, x] = winner
+    return labels[y, x] != own
 
 
 @kernel
@@ -155,13 +160,14 @@ def _sweep(labels: np.ndarray, colours: np.ndarray, backwards: bool, ring: np.nd
         for group in range(groups):
             left = (groups - 1 - group if backwards else group) * LANES
             at, count = y * width + left, min(LANES, width - left)
-            if 0 < y < height - 1 and count == LANES:
+            waiting = everyone = (1 << count) - 1
+            if 0 < y < height - 1 and count == LANES:  # only those on a border
                 here = load(labels, at)
                 same = equal(here, load(labels, at - 1)) & equal(here, load(labels, at + 1))
-                same &= equal(here, load(labels, at - width)) & equal(
-                    here, load(labels, at + width)
-                )
-                if largest(same) < 0:
-                    continue
-            for i in range(count):
-                _reconsider(labels, colours, y, left + (count - 1 - i if backwards else i), ring)
+                above, below = load(labels, at - width), load(labels, at + width)
+                waiting = failures(same & equal(here, above) & equal(here, below))
+            while waiting:
+                i = highest_bit(waiting) if backwards else lowest_bit(waiting)
+                waiting ^= 1 << i
+                if _moved(labels, colours, y, left + i, ring):  # so the next one is on a border
+                    waiting |= (1 << i >> 1 if backwards else 2 << i) & everyone

@@ -68,8 +68,10 @@ def _measure_steps(rgb: np.ndarray, corners: np.ndarray, steps: np.ndarray) -> N
 
 def _noise(steps: np.ndarray) -> float:
     """Its standard deviation, from the calmer places."""
-    calm = steps[steps[:, 1] <= np.quantile(steps[:, 1], 0.3), 0] if len(steps) else np.zeros(1)
-    return float(calm.clip(max=3 * np.median(calm) + 1).mean() / 1.13)
+    if len(steps) == 0:
+        return 0.0
+    calm = np.sort(steps[steps[:, 1] <= np.sort(steps[:, 1])[int(0.3 * (len(steps) - 1))], 0])
+    return float(calm.clip(max=3 * calm[len(calm) // 2] + 1).mean() / 1.13)
 
 
 def find_zones(picture: Picture) -> Zones:

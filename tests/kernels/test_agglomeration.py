@@ -9,7 +9,7 @@ from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.methods.tree.sums import Embedding
-from fcr_cli.methods.tree.watershed import flat_pixels, watershed, zero_ramps
+from fcr_cli.methods.tree.watershed import colour_changes, flat_pixels, on_ramps, watershed
 from tests import reference
 from tests.helpers import drawing, same_regions
 
@@ -65,14 +65,15 @@ def test_the_rules_inputs_are_those_of_the_regions_pixels(run, share):
 def test_pixels_that_blend_their_neighbours_have_no_size():
     rng = np.random.default_rng(0)
     colours, flat = rng.integers(60, size=(300, 3), dtype=np.uint8), rng.random(300) < 0.03
-    zero_ramps(colours, flat, 1, sizes := np.ones(300, np.int32))
+    changes = [colour_changes(colours.T.astype(np.int16), step) for step in (1, 2)]
+    blends = on_ramps(*changes, flat, 1)
     for i in range(1, 299):
         a, b, across = (
             np.abs(colours[p] - colours[q].astype(int)).sum() for p, q in combinations_of(i)
         )
         is_ramp = across >= 16 and across / 10 < min(a, b) and max(a, b) < across
-        assert sizes[i] == (
-            not is_ramp and not (flat[max(i - 4, 0) : i + 5].any() and min(a, b, across))
+        assert blends[i - 1] == bool(
+            is_ramp or (flat[max(i - 4, 0) : i + 5].any() and min(a, b, across))
         )
 
 

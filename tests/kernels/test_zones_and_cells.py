@@ -78,4 +78,4 @@ def test_the_selections_networks():
     first, second, last = layers = WEIGHTS.clicks[0]
     inputs = np.random.default_rng(0).normal(size=(len(first) - 1, 50))
     values = ((inputs.T @ first[:-1] + first[-1]).clip(0) @ second[:-1] + second[-1]).clip(0)
-    assert judged(layers, list(inputs)) == pytest.approx(values @ last[:-1, 0] + last[-1], abs=0.02)
+    assert judged(layers, list(inputs)) == pytest.approx(values @ last[:-1] + last[-1], abs=1e-4)

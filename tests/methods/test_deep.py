@@ -28,16 +28,18 @@ def test_the_forward_pass_is_that_of_transformers(model, tmp_path):
     )
     (tmp_path / "model.safetensors").symlink_to(model_file("dinov2"))
     theirs = transformers.Dinov2Model.from_pretrained(tmp_path, config=config).eval()
-    image = resized(samples.chelsea(), 14 * 19, 14 * 13)
+    image = resized(samples.chelsea(), 14 * 29, 14 * 19)
     pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
     with torch.no_grad():
         states = theirs(pixels.permute(2, 0, 1)[None], output_hidden_states=True).hidden_states
         expected = np.stack([theirs.layernorm(states[n])[0, 1:] for n in (3, 6, 9, 12)], axis=1)
-    ours = model.tokens(image).reshape(expected.shape)
-    assert cosines(ours, expected).min() > 0.995 and np.abs(ours - expected).mean() < 0.03
-    assert (
-        cosines(model.tokens(image, shares={3: 0.7}).reshape(expected.shape), expected).mean() > 0.9
-    )
+    # Bytes cost a little, and attending to groups of tokens a little more.
+    for options, least in (({"key_groups": {}}, 0.993), ({}, 0.975)):
+        ours = model.tokens(image, **options).reshape(expected.shape)
+        assert cosines(ours, expected).mean(0).min() > least
+        assert np.linalg.norm(ours, axis=2) == pytest.approx(
+            np.linalg.norm(expected, axis=2), rel=0.1
+        )
 
 
 def test_a_large_image_is_seen_in_tiles_of_bounded_size():
@@ -48,4 +50,4 @@ def test_a_large_image_is_seen_in_tiles_of_bounded_size():
 
     ramp = np.add(*np.indices((400, 900))) / 5.2
     tokens = meaning.image_tokens(np.dstack([ramp.astype(np.uint8)] * 3), Recorder())
-    assert tokens[..., 0, 0] == pytest.approx(resized(ramp.astype(np.float32), 85, 38), abs=2)
+    assert tokens[..., 0, 0] == pytest.approx(resized(ramp.astype(np.float32), 82, 36), abs=2)

@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.kernels.jit import helper, kernel
-from fcr_cli.kernels.simd import LANES, bits, lane_numbers, largest, less, load, whole_vectors
+from fcr_cli.kernels.simd import (
+    LANES,
+    bits,
+    lane_numbers,
+    largest,
+    less,
+    load,
+    lowest_bit,
+    whole_vectors,
+)
 from fcr_cli.methods.fcr.distances import nearest_centres
 from fcr_cli.methods.fcr.histograms import Histograms
 
@@ -15,10 +24,14 @@ _LANE_BITS = LANES - 1
 
 class _Bounds(NamedTuple):
     offsets: np.ndarray  # by histogram, as is the next
-    leads: np.ndarray  # how much nearer its own centre is than any other, at least
-    moves: np.ndarray  # by centre, as is the next
+    expiry: np.ndarray  # the drift of its centre up to which no other can be nearer
+    drifts: np.ndarray  # by centre, as are the next two: its moves, plus the largest of another's
+    moves: np.ndarray
     lengths: np.ndarray  # squared
+    order: np.ndarray  # by number of bins, so that the processor foresees where each loop ends
     due: np.ndarray  # the histograms to look at in this round
+    near: np.ndarray  # by place in `due`, as is the next: the scores of the two nearest
+    far: np.ndarray
 
 
 class _Clusters(NamedTuple):
@@ -45,23 +58,26 @@ def kmeans(
         np.zeros(centres.shape[1], np.int64),
         np.full(len(histograms.repeats), -1, np.int32),
     )
-    everyone = np.arange(len(clusters.members))
+    everyone = np.arange(len(clusters.members), dtype=np.uint32)
     if distance in ("euclidean", "bhattacharyya"):
         rooted = distance == "bhattacharyya"
         counts = histograms.counts[: histograms.starts[-1]]
         table = np.zeros((len(centres) + 1, whole_vectors(centres.shape[1])), np.float32)
         nearest = np.zeros_like(clusters.members)
-        (offsets, leads), (moves, lengths) = (
-            np.zeros((2, len(nearest))),
-            np.zeros((2, centres.shape[1])),
+        order = np.argsort(np.diff(histograms.starts).astype(np.uint16), kind="stable")
+        bounds = _Bounds(
+            *np.zeros((2, len(order))),
+            *np.zeros((3, centres.shape[1])),
+            order.astype(np.uint32),
+            everyone,
+            *np.empty((2, len(order)), np.float32),
         )
-        bounds = _Bounds(offsets, leads, moves, lengths, everyone)
         values = np.sqrt(counts) if rooted else counts
         _lloyd(histograms, values, rooted, rounds, table, nearest, bounds, clusters)
     else:
         for _ in range(rounds):
             nearest = nearest_centres(histograms, clusters.centres, distance)
-            if not _move(histograms, nearest, everyone, clusters):
+            if not _move_all(histograms, nearest, everyone, clusters):
                 break
     return clusters.centres
 
@@ -82,7 +98,7 @@ def _draw_centres(
             centres[histograms.bins[j], k] = histograms.counts[j]
 
 
-@kernel
+@helper
 def _move(
     histograms: Histograms, nearest: np.ndarray, due: np.ndarray, clusters: _Clusters
 ) -> bool:
@@ -107,6 +123,13 @@ def _move(
         for k in range(len(sizes)):  # an empty cluster keeps its centre
             centres[n, k] = sums[n, k] / sizes[k] if sizes[k] > 0 else centres[n, k]
     return moved
+
+
+@kernel
+def _move_all(
+    histograms: Histograms, nearest: np.ndarray, everyone: np.ndarray, clusters: _Clusters
+) -> bool:
+    return _move(histograms, nearest, everyone, clusters)
 
 
 @helper
@@ -156,6 +179,20 @@ def _best_two(
     return winner, np.int32(best).view(np.float32), np.int32(second).view(np.float32)
 
 
+@helper
+def _list_due(bounds: _Bounds, nearest: np.ndarray) -> int:
+    """Sixty-four are tested before any is listed, since a store would hold up the next test."""
+    count = 0
+    for first in range(0, len(nearest), 64):
+        some, marks = bounds.order[first : first + 64], 0
+        for j in range(len(some)):
+            marks |= (bounds.expiry[some[j]] <= bounds.drifts[np.uint32(nearest[some[j]])]) << j
+        while marks:
+            bounds.due[count] = some[lowest_bit(marks)]
+            count, marks = count + 1, marks & marks - 1
+    return count
+
+
 @kernel
 def _lloyd(
     histograms: Histograms,
@@ -168,7 +205,8 @@ def _lloyd(
     clusters: _Clusters,
 ) -> None:
     """A histogram is looked at again only when the centres may have used up its lead (Hamerly)."""
-    mass, (offsets, leads, moves, lengths, due) = histograms.mass, bounds
+    offsets, expiry, drifts, moves, lengths, _, due, near, far = bounds
+    mass = histograms.mass
     # A squared distance is an offset less a multiple of the score, within this much rounding.
     multiple, rounding = (2.0, 2e-4 * mass) if rooted else (1.0, 2e-5 * mass * mass)
     for i in range(len(nearest)):
@@ -180,18 +218,17 @@ def _lloyd(
         most = next_most = 0.0
         for move in moves:
             most, next_most = max(most, move), max(next_most, min(most, move))
-        for k in range(len(moves)):  # its own centre's move, and the largest of another's
-            moves[k] += next_most if moves[k] == most else most
-        count = 0
-        for i in range(len(nearest)):
-            leads[i] -= moves[np.uint32(nearest[i])]
-            due[count] = i
-            count += leads[i] <= 0
-        for i in due[:count]:
-            nearest[i], best, second = _best_two(histograms, i, values, table)
-            near, far = offsets[i] - multiple * best, offsets[i] - multiple * second
-            leads[i] = np.sqrt(max(far - 2 * rounding, 0.0)) - np.sqrt(
-                max(near + 2 * rounding, 0.0)
-            )
+        for k in range(len(moves)):
+            drifts[k] += moves[k] + (next_most if moves[k] == most else most)
+        count = _list_due(bounds, nearest)
+        # Two short loops, whose steps overlap, are quicker than a long one.
+        for j in range(count):
+            i = due[j]
+            nearest[i], near[j], far[j] = _best_two(histograms, i, values, table)
+        for j in range(count):
+            i = due[j]
+            far_off = np.float32(max(offsets[i] - multiple * far[j] - 2 * rounding, 0.0))
+            near_by = np.float32(max(offsets[i] - multiple * near[j] + 2 * rounding, 0.0))
+            expiry[i] = drifts[np.uint32(nearest[i])] + np.sqrt(far_off) - np.sqrt(near_by)
         if not _move(histograms, nearest, due[:count], clusters):
             break

@@ -1,154 +1,175 @@
-"""The layers of a small convolutional network, in fixed point.
+"""Convolutions of `maps`, in integers, which are exact on every processor.
 
-Maps are int16 (H + 2, W + 2, channels) with a rim of zeros, and `ONE` stands for 1.
+A 3x3 one works on tiles of 2x2 outputs, with 16 products where 36 would be plain: Winograd's
+F(2x2, 3x3), as in Lavin and Gray (2016).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcr_cli.kernels.jit import kernel, plain
-from fcr_cli.kernels.simd import LANES, larger, load, smaller, store
-from fcr_cli.methods.tree.products import ROWS, add_products, four_from, panels
+from fcr_cli.kernels.fours import FOUR, four_from
+from fcr_cli.kernels.jit import helper, kernel, plain
+from fcr_cli.kernels.simd import LANES, larger, load, pair_products, smaller, splat, store
+from fcr_cli.methods.tree.maps import ONE
 
-ONE = 256
 _TAP_BITS = 12
-LARGEST_TAP = 2**15 / 2**_TAP_BITS - 0.01
+LARGEST_TAP = 3.5  # a tile's taps are up to 2.25 times as large, and have 16 bits
+_LARGEST_INPUT = 2**13 - 1  # of a tile, which adds up four
+_TILE = 16  # values of a tile, and of its taps
+_TAPS_TO_TILE = np.kron(*[[[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]]] * 2)
 
 
 class Filters(NamedTuple):
-    side: int
-    taps: np.ndarray
+    taps: np.ndarray  # (outputs / 16, 1 or `_TILE`, inputs / 2, 16) pairs of int16
     bias: np.ndarray
 
     @classmethod
     def of(cls, taps: np.ndarray, bias: np.ndarray) -> "Filters":
-        """From floats: (outputs, side, side, an even number of inputs), and (outputs,)."""
-        spare = (0, -len(taps) % LANES)
-        rows = np.pad(taps.reshape(len(taps), -1).astype(np.float32), (spare, (0, 0)))
+        """From floats: (outputs, 1 or 3, 1 or 3, an even number of inputs), and (outputs,)."""
+        spare, rows = (0, -len(taps) % LANES), taps.reshape(len(taps), -1, taps.shape[-1])
+        rows = _TAPS_TO_TILE @ rows if taps.shape[1] == 3 else rows.astype(np.float32)
+        whole = np.zeros((len(taps) + spare[1], *rows.shape[1:]), np.int16)
+        whole[: len(taps)] = np.rint(rows * 2**_TAP_BITS)
+        pairs = whole.view(np.int32)
+        panels = np.moveaxis(pairs.reshape(-1, LANES, *pairs.shape[1:]), 1, 3)
         offsets = (np.pad(bias.astype(float), spare) * ONE + 0.5) * 2**_TAP_BITS  # 0.5 rounds
-        return cls(taps.shape[1], panels(np.rint(rows * 2**_TAP_BITS)), offsets.astype(np.int32))
-
-
-def rimmed(height: int, width: int, channels: int) -> np.ndarray:
-    return np.zeros((height + 2, width + 2, channels), np.int16)
-
-
-def as_map(values: np.ndarray) -> np.ndarray:
-    result = rimmed(*values.shape)
-    result[1:-1, 1:-1] = np.rint(values * ONE).clip(-(2**15), 2**15 - 1)
-    return result
-
-
-def as_floats(source: np.ndarray) -> np.ndarray:
-    return source[1:-1, 1:-1] * np.float32(1 / ONE)
-
-
-def opponent_blocks(image: np.ndarray) -> np.ndarray:
-    """A map with the lightness and two colour differences of each 2x2 block of pixels."""
-    blocks = rimmed(-(-image.shape[0] // 2), -(-image.shape[1] // 2), 12)
-    _opponent_blocks(plain(image, np.uint8), blocks)
-    return blocks
-
-
-@kernel
-def _opponent_blocks(image: np.ndarray, blocks: np.ndarray) -> None:
-    for y in range(2 * (len(blocks) - 2)):
-        row, out = image[min(y, len(image) - 1)], blocks[y // 2 + 1]
-        for x in range(2 * (blocks.shape[1] - 2)):
-            at, first = np.uint64(min(x, len(row) - 1)), 6 * (y & 1) + 3 * (x & 1)
-            red, green, blue = np.int64(row[at, 0]), np.int64(row[at, 1]), np.int64(row[at, 2])
-            out[x // 2 + 1, first] = (red + 2 * green + blue - 512) * (ONE // 256)
-            out[x // 2 + 1, first + 1] = (red - green) * (ONE // 32)
-            out[x // 2 + 1, first + 2] = (2 * blue - red - green) * (ONE // 64)
+        return cls(plain(panels, np.int32), offsets.astype(np.int32))
 
 
 def convolved(source: np.ndarray, filters: Filters, rectified: bool) -> np.ndarray:
     """The outputs are filled up with zeros to a multiple of 16."""
+    source, floor = plain(source, np.int16), 0 if rectified else -(2**15)
     result = np.zeros((*source.shape[:2], len(filters.bias)), np.int16)
-    _convolve(
-        plain(source, np.int16).view(np.int32), *filters, 0 if rectified else -(2**15), result
-    )
+    if filters.taps.shape[1] == 1:
+        _convolve_pixels(source.view(np.int32).reshape(-1), *filters, floor, result)
+    else:
+        tiles = np.empty((FOUR, _TILE, source.shape[2] + LANES), np.int16)
+        products = np.empty((FOUR, _TILE, LANES), np.int32)
+        _convolve_tiles(
+            source, *filters, floor, tiles, tiles.view(np.int32).reshape(-1), products, result
+        )
     return result
 
 
+@helper
+def _products(pairs: np.ndarray, starts: tuple, taps: np.ndarray, panel: int) -> tuple:
+    """A pixel's pairs of inputs from each of four `starts`, times one panel of `taps`."""
+    a = b = c = d = splat(0)
+    for j in range(taps.shape[2]):
+        weights = load(taps, (panel * taps.shape[2] + j) * LANES)
+        a += pair_products(weights, pairs[np.uint64(starts[0] + j)])
+        b += pair_products(weights, pairs[np.uint64(starts[1] + j)])
+        c += pair_products(weights, pairs[np.uint64(starts[2] + j)])
+        d += pair_products(weights, pairs[np.uint64(starts[3] + j)])
+    return a, b, c, d
+
+
+@helper
+def _output(sums: Any, floor: int) -> Any:
+    return smaller(larger(sums >> _TAP_BITS, floor), 2**15 - 1)
+
+
 @kernel
-def _convolve(
+def _convolve_pixels(
+    pairs: np.ndarray, taps: np.ndarray, bias: np.ndarray, floor: int, result: np.ndarray
+) -> None:
+    (height, width, outputs), depth = result.shape, taps.shape[2]
+    for y in range(1, height - 1):
+        for group in range(len(taps)):
+            for x in range(1, width - 1, FOUR):
+                a, b, c, d = pixels = four_from(y * width + x, (y + 1) * width - 2)
+                sums = _products(pairs, (a * depth, b * depth, c * depth, d * depth), taps, group)
+                for i in range(FOUR):
+                    value = _output(sums[i] + load(bias, group * LANES), floor)
+                    store(result, pixels[i] * outputs + group * LANES, value)
+
+
+@helper
+def _to_tile(a: Any, b: Any, c: Any, d: Any) -> tuple:
+    return a - c, b + c, c - b, b - d
+
+
+@helper
+def _input(source: np.ndarray, at: int) -> Any:
+    """What lies past the end is read from the rim, which is zero."""
+    return smaller(
+        larger(load(source, min(at, source.size - LANES)), -_LARGEST_INPUT), _LARGEST_INPUT
+    )
+
+
+@helper
+def _gather_tile(source: np.ndarray, corner: int, tiles: np.ndarray, slot: int) -> None:
+    """At an odd size, a last tile takes in stray pixels, which sway no output that is kept."""
+    (_, width, depth), pitch = source.shape, tiles.shape[2]
+    for channel in range(0, depth, LANES):
+        first = slot * _TILE * pitch + channel
+        for row in range(4):
+            at = (corner + row * width) * depth + channel
+            line = _to_tile(
+                _input(source, at),
+                _input(source, at + depth),
+                _input(source, at + 2 * depth),
+                _input(source, at + 3 * depth),
+            )
+            for i in range(4):
+                store(tiles, first + (4 * row + i) * pitch, line[i])
+        for at in range(first, first + 4 * pitch, pitch):
+            line = _to_tile(
+                load(tiles, at),
+                load(tiles, at + 4 * pitch),
+                load(tiles, at + 8 * pitch),
+                load(tiles, at + 12 * pitch),
+            )
+            for i in range(4):
+                store(tiles, at + 4 * i * pitch, line[i])
+
+
+@helper
+def _from_tile(products: np.ndarray, at: int) -> tuple:
+    """A row of four gives two."""
+    b, c = load(products, at + LANES), load(products, at + 2 * LANES)
+    return load(products, at) + b + c, b - c - load(products, at + 3 * LANES)
+
+
+@kernel
+def _convolve_tiles(
     source: np.ndarray,
-    side: int,
     taps: np.ndarray,
     bias: np.ndarray,
     floor: int,
+    tiles: np.ndarray,
+    pairs: np.ndarray,
+    products: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    height, width, outputs = result.shape
-    pairs, depth = source.reshape(-1), source.shape[2]
-    for y in range(1, height - 1):
+    """`pairs` is `tiles`, seen as int32."""
+    (height, width, outputs), pitch = result.shape, tiles.shape[2] // 2
+    across = (width - 1) // 2
+    count, span = (height - 1) // 2 * across, _TILE * pitch
+    for first in range(0, count, FOUR):
+        for slot in range(min(FOUR, count - first)):
+            y, x = divmod(np.uint32(first + slot), np.uint32(across))
+            _gather_tile(source, 2 * (y * width + x), tiles, slot)
         for group in range(len(taps)):
-            start = load(bias, group * LANES)
-            for x in range(1, width - 1, ROWS):
-                a, b, c, d = columns = four_from(x, width - 2)
-                sums = (start, start, start, start)
-                for row in range(side):
-                    left = (y + row - side // 2) * width - side // 2
-                    starts = (
-                        (left + a) * depth,
-                        (left + b) * depth,
-                        (left + c) * depth,
-                        (left + d) * depth,
-                    )
-                    first = (group * side + row) * side * depth
-                    sums = add_products(sums, pairs, starts, taps, first, side * depth)
-                for i in range(ROWS):
-                    value = smaller(larger(sums[i] >> _TAP_BITS, floor), 2**15 - 1)
-                    store(result, (y * width + columns[i]) * outputs + group * LANES, value)
-
-
-def pooled(source: np.ndarray) -> np.ndarray:
-    """The maximum of each 2x2 block of a rectified map. An odd last line is a block too."""
-    result = rimmed((len(source) - 1) // 2, (source.shape[1] - 1) // 2, source.shape[2])
-    _pool(source, result)
-    return result
-
-
-@kernel
-def _pool(source: np.ndarray, result: np.ndarray) -> None:
-    height, width, channels = result.shape
-    line = source.shape[1] * channels
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            for group in range(0, channels, LANES):
-                at = (2 * y - 1) * line + (2 * x - 1) * channels + group
-                upper = larger(load(source, at), load(source, at + channels))
-                lower = larger(load(source, at + line), load(source, at + line + channels))
-                store(result, (y * width + x) * channels + group, larger(upper, lower))
-
-
-def add_doubled(target: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-    """Add `coarse`, at twice its size, to `target` in place."""
-    _add_doubled(target, coarse)
-    return target
-
-
-@kernel
-def _add_doubled(target: np.ndarray, coarse: np.ndarray) -> None:
-    height, width, channels = target.shape
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            under = ((y + 1) // 2 * coarse.shape[1] + (x + 1) // 2) * channels
-            for group in range(0, channels, LANES):
-                at = (y * width + x) * channels + group
-                store(
-                    target, at, smaller(load(target, at) + load(coarse, under + group), 2**15 - 1)
-                )
-
-
-def stretched(values: np.ndarray, shape: tuple[int, ...], spans: tuple[float, ...]) -> np.ndarray:
-    """Floats at another size, bilinearly. They cover `spans` of the new rows and columns."""
-    for size, span in zip(shape, spans):
-        places = ((np.arange(size) + 0.5) * len(values) / span - 0.5).clip(0, len(values) - 1)
-        before = places.astype(int)
-        share = (places - before).astype(np.float32)[:, None, None]
-        after = np.minimum(before + 1, len(values) - 1)
-        values = (values[before] * (1 - share) + values[after] * share).swapaxes(0, 1)
-    return values
+            for place in range(_TILE):
+                at = place * pitch
+                starts = at, at + span, at + 2 * span, at + 3 * span
+                sums = _products(pairs, starts, taps, group * _TILE + place)
+                for slot in range(FOUR):
+                    store(products, (slot * _TILE + place) * LANES, sums[slot])
+            for slot in range(min(FOUR, count - first)):
+                y, x = divmod(np.uint32(first + slot), np.uint32(across))
+                at, shift = slot * _TILE * LANES, load(bias, group * LANES)
+                a, b = _from_tile(products, at), _from_tile(products, at + 4 * LANES)
+                c, d = _from_tile(products, at + 8 * LANES), _from_tile(products, at + 12 * LANES)
+                for i in range(2):
+                    at = ((2 * y + 1) * width + 2 * x + 1 + i) * outputs + group * LANES
+                    if 2 * x + i < width - 2:
+                        store(result, at, _output(a[i] + b[i] + c[i] + shift, floor))
+                        if 2 * y + 1 < height - 2:
+                            store(
+                                result,
+                                at + width * outputs,
+                                _output(b[i] - c[i] - d[i] + shift, floor),
+                            )

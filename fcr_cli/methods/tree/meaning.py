@@ -3,14 +3,13 @@
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from fcr_cli.methods.tree.transformer import KEPT_BLOCKS, PATCH, WIDTH, Transformer
 
-TOKENS_PER_PIXEL = 3 / 32  # along each side: 21x30 for 214x320
+TOKENS_PER_PIXEL = 29 / 320  # along each side: 19x29 for 214x320
 TOKEN_CHANNELS = len(KEPT_BLOCKS) * WIDTH
 COMPARED_BLOCKS = [KEPT_BLOCKS.index(block) for block in (6, 12)]
 _NEIGHBOURS = [step for step in product((0, 1, 2), repeat=2) if step != (1, 1)]
@@ -25,25 +24,25 @@ def transformer(file: Path) -> Transformer:
     return Transformer(load_file(file))
 
 
-def image_tokens(
-    image: np.ndarray, model: Transformer, threads: int = 1, **options: Any
-) -> np.ndarray:
+def token_grid(image: np.ndarray) -> list[int]:
+    return [max(round(extent * TOKENS_PER_PIXEL), 1) for extent in image.shape[:2]]
+
+
+def image_tokens(image: np.ndarray, model: Transformer, threads: int = 1) -> np.ndarray:
     """(rows, columns, blocks, `WIDTH`), on a grid that covers the image exactly.
 
     Attention is quadratic, so a large image is seen in tiles that fade into each other.
     """
-    rows, columns = (int(np.ceil(extent * TOKENS_PER_PIXEL)) for extent in image.shape[:2])
+    rows, columns = token_grid(image)
     size = (columns * PATCH, rows * PATCH)
     patches = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
     if max(rows, columns) <= _TILE:
-        return model.tokens(patches, threads, **options)
+        return model.tokens(patches, threads)
     tokens = np.zeros((rows, columns, len(KEPT_BLOCKS), WIDTH), np.float32)
     for (top, down), (left, across) in product(_tiles(rows), _tiles(columns)):
         tile = patches[top * PATCH :, left * PATCH :][: len(down) * PATCH, : len(across) * PATCH]
         weights = np.outer(down, across)[..., None, None]
-        tokens[top:, left:][: len(down), : len(across)] += (
-            model.tokens(tile, threads, **options) * weights
-        )
+        tokens[top:, left:][: len(down), : len(across)] += model.tokens(tile, threads) * weights
     return tokens
 
 

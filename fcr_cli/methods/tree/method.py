@@ -17,7 +17,7 @@ from fcr_cli.methods.tree.agglomeration import History, agglomerate
 from fcr_cli.methods.tree.cells import Clues, sigmoid
 from fcr_cli.methods.tree.convolution import Filters
 from fcr_cli.methods.tree.rule import Rule
-from fcr_cli.methods.tree.selection import ClickSelector, Layers
+from fcr_cli.methods.tree.selection import ClickSelector
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from fcr_cli.methods.tree.sums import Embedding, Evidence, Sums, measure
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
@@ -30,7 +30,7 @@ CLICK_NETWORKS = ("guess", "correction")
 class Weights(NamedTuple):
     filters: Mapping[str, Filters]
     rule: Rule
-    clicks: Sequence[Layers] = ()
+    clicks: Sequence[Rule] = ()
 
 
 class Pieces(NamedTuple):
@@ -47,7 +47,10 @@ def segment(
     if isinstance(settings, DeepSettings):
         tokens = meaning.image_tokens(image, meaning.transformer(settings.model), threads)
     clues = grown(image, visible, weights, tokens)
-    stages = [Stage("Edges", sigmoid(clues.odds[0])), Stage("Pieces", clues.tree.pieces)]
+    stages = [
+        Stage("Edges", (clues.odds[0] / 8 + 0.5).clip(0, 1)),
+        Stage("Pieces", clues.tree.pieces),
+    ]
     selector = ClickSelector(clues, *weights.clicks)
     return Segmentation(clues.tree.pieces, stages, clues.tree, selector)
 
@@ -74,10 +77,12 @@ def gather_evidence(
     if tokens is not None:
         embeddings += [Embedding(each) for each in np.moveaxis(meaning.unit_tokens(tokens), 2, 0)]
     # From the image's own mean, an angle says whether two regions stand out in the same way.
-    embeddings = [
-        each._replace(vectors=each.vectors - each.vectors.mean((0, 1))) for each in embeddings
-    ]
+    embeddings = [each._replace(vectors=_centred(each.vectors)) for each in embeddings]
     return Evidence(odds, convert(rgb_planes(image), "lab"), flat_pixels(image), embeddings)
+
+
+def _centred(vectors: np.ndarray) -> np.ndarray:
+    return vectors - vectors.mean(0).mean(0)  # whole rows add up faster than single vectors
 
 
 def split(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence) -> Pieces:
@@ -97,10 +102,10 @@ def as_tree(pieces: Pieces, history: History) -> Tree:
 @cache
 def read_weights(file: Path) -> Weights:
     with np.load(file, allow_pickle=False) as stored:
-        rule = Rule(*(plain(stored[f"rule_{name}"], np.float32) for name in Rule._fields))
-        clicks = [
-            [stored[n] for n in sorted(stored) if n.startswith(each)] for each in CLICK_NETWORKS
-        ]
+        rule, *clicks = (
+            Rule(*(plain(stored[f"{name}_{layer}"], np.float32) for layer in Rule._fields))
+            for name in ("rule", *CLICK_NETWORKS)
+        )
         return Weights(as_filters(stored), rule, clicks)
 
 

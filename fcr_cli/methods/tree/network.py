@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcr_cli.methods.tree import convolution
-from fcr_cli.methods.tree.convolution import Filters, as_floats, as_map
+from fcr_cli.methods.tree import maps
+from fcr_cli.methods.tree.convolution import Filters, convolved
+from fcr_cli.methods.tree.maps import as_floats, as_map
 from fcr_cli.methods.tree.meaning import AFFINITIES, TOKEN_CHANNELS, affinities
 
 STYLES = ("parts", "objects")
@@ -85,27 +86,27 @@ class _Kernels(NamedTuple):
 
     def layer(self, name: str, source: np.ndarray) -> np.ndarray:
         rectified = (LAYERS.get(name) or TOKEN_LAYERS[name]).rectified
-        return convolution.convolved(source, self.filters[name], rectified)
+        return convolved(source, self.filters[name], rectified)
 
     def pooled(self, source: np.ndarray) -> np.ndarray:
-        return convolution.pooled(source)
+        return maps.pooled(source)
 
     def add_doubled(self, target: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-        return convolution.add_doubled(target, coarse)
+        return maps.add_doubled(target, coarse)
 
-    def stacked(self, *maps: np.ndarray) -> np.ndarray:
-        return np.dstack(maps)
+    def stacked(self, *parts: np.ndarray) -> np.ndarray:
+        return np.dstack(parts)
 
     def stretched(self, source: np.ndarray, like: np.ndarray) -> np.ndarray:
         spans = tuple(extent / _CONTEXT_STEP for extent in self.shape)
-        return as_map(convolution.stretched(as_floats(source), like[1:-1, 1:-1].shape[:2], spans))
+        return as_map(maps.stretched(as_floats(source), like[1:-1, 1:-1].shape[:2], spans))
 
 
 def predict(
     image: np.ndarray, filters: Mapping[str, Filters], tokens: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The log odds of a boundary, (styles, H, W); and (H / 4, W / 4, styles, `EMBEDDING`)."""
-    inputs = [convolution.opponent_blocks(image)]
+    inputs = [maps.opponent_blocks(image)]
     if tokens is not None:
         inputs += [as_map(tokens.reshape(*tokens.shape[:2], -1)), as_map(affinities(tokens))]
     blocks, embeddings = forward(_Kernels(filters, image.shape[:2]), *inputs)

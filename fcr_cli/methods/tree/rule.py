@@ -1,4 +1,4 @@
-"""The small network that judges a pair of regions."""
+"""The small network that judges a pair of regions, or a cell after a click."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def _layer(weights: np.ndarray, values: np.ndarray, start: int, end: int) -> Non
 
 @helper
 def judge(rule: Rule, values: np.ndarray) -> float:
-    """The log odds that people separate the pair described at the start of `values`."""
+    """The log odds for the inputs at the start of `values`, whose end is room to work in."""
     start = len(values) - HIDDEN[0] - HIDDEN[1]
     _layer(rule.first, values, 0, start)
     _layer(rule.second, values, start, start + HIDDEN[0])

@@ -6,23 +6,22 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from fcr_cli.core.pixels import Picture
+from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import connected_regions, relabelled
 from fcr_cli.methods.hierarchy import Tree
 from fcr_cli.methods.prompts import Prompts
 from fcr_cli.methods.resample import Pyramid
 from fcr_cli.methods.tree.cells import Cells, Clues, sigmoid
 from fcr_cli.methods.tree.click_features import from_guess, from_prompts
-from fcr_cli.methods.tree.products import packed, product, quantised
+from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge
 
 SIDE = 640  # the longest that cells are drawn at
-HIDDEN = (48, 16)
-Layers = Sequence[np.ndarray]  # each (inputs + 1, outputs), with the bias in the last row
 
 
 class ClickSelector:
     """The cells are made for the first selection, and kept."""
 
-    def __init__(self, clues: Clues, guess: Layers, correction: Layers) -> None:
+    def __init__(self, clues: Clues, guess: Rule, correction: Rule) -> None:
         self._clues, self._guess, self._correction = clues, guess, correction
         self._made: tuple[Pyramid, Cells] | None = None
 
@@ -42,16 +41,20 @@ class ClickSelector:
         return mask if visible is None else mask & visible
 
 
-def judged(layers: Layers, inputs: Sequence[np.ndarray]) -> np.ndarray:
+def judged(rule: Rule, inputs: Sequence[np.ndarray]) -> np.ndarray:
     """The log odds that each cell belongs to the object."""
-    values = np.zeros((len(inputs[0]), -(-len(inputs) // 16) * 16), np.float32)
-    values[:, : len(inputs)] = np.array(inputs, np.float32).T
-    for layer in layers[:-1]:
-        matrix = np.zeros((layer.shape[1], values.shape[1]), np.float32)
-        matrix[:, : len(layer) - 1] = layer[:-1].T
-        values = product(quantised(values), packed(matrix), layer[-1].copy())
-        np.maximum(values, 0, out=values)
-    return np.einsum("nc,c->n", values, layers[-1][:-1, 0]) + layers[-1][-1, 0]
+    odds = np.empty(len(inputs[0]), np.float32)
+    values = np.empty(len(inputs) + sum(HIDDEN), np.float32)
+    _judge_cells(rule, np.array(inputs, np.float32), values, odds)
+    return odds
+
+
+@kernel
+def _judge_cells(rule: Rule, inputs: np.ndarray, values: np.ndarray, odds: np.ndarray) -> None:
+    for cell in range(len(odds)):
+        for i in range(len(inputs)):
+            values[i] = inputs[i, cell]
+        odds[cell] = judge(rule, values)
 
 
 def as_mask(cells: Cells, odds: np.ndarray, prompts: Prompts) -> np.ndarray:

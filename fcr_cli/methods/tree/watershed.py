@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fcr_cli.kernels.jit import helper, kernel, plain
+from fcr_cli.kernels.jit import kernel, plain
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.kernels.sets import find
 
@@ -49,70 +49,62 @@ def watershed(
     colour, which puts the ridge's own pixels on the right side. Flat areas stay whole.
     Pixels that blend their neighbours' colours have no size, or each soft edge would be a piece.
     """
-    changes = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
-    parents = np.arange(odds.size, dtype=np.int32)
-    levels = np.full(2 * odds.size, _LEVELS, np.uint16)  # a step that is never taken is last
-    colours, sizes = plain(image, np.uint8).reshape(-1, 3), np.ones(odds.size, np.int32)
-    for step in (1, odds.shape[1]):
-        zero_ramps(colours, flat.reshape(-1), step, sizes)
-    _measure_steps(
-        plain(odds, np.float32),
-        colours,
-        flat.reshape(-1),
-        plain(visible, bool).reshape(-1),
-        changes.astype(np.int64),
-        levels,
-    )
-    order, ends = np.empty(len(levels), np.int32), np.zeros(_LEVELS + 1, np.int64)
+    heights = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
+    parents, sizes = np.arange(odds.size, dtype=np.uint32), np.ones(odds.size, np.int32)
+    levels = np.full((*odds.shape, 2), _LEVELS, np.uint16)  # a step that is never taken is last
+    planes = plain(np.moveaxis(image, 2, 0), np.int16).reshape(3, -1)
+    maps = plain(odds, np.float32), flat, plain(visible, bool)
+    for down, step in enumerate((1, odds.shape[1])):
+        changes = colour_changes(planes, step)
+        sizes[step:-step] *= ~on_ramps(
+            changes, colour_changes(planes, 2 * step), flat.ravel(), step
+        )
+        _measure_steps(*maps, heights.astype(np.int32).take(changes), down, levels)
+    levels = levels.reshape(-1)
+    order, ends = np.empty(len(levels), np.uint32), np.zeros(_LEVELS + 1, np.int64)
     _sort_steps(levels, ends, order)
     _flood(order[: ends[-2]], ends[0], odds.shape[1], min_size, sizes, parents)
-    return connected_regions((parents.reshape(odds.shape) + 1) * visible)
+    return connected_regions((parents.view(np.int32).reshape(odds.shape) + 1) * visible)
 
 
-@helper
-def _change(colours: np.ndarray, here: int, there: int) -> int:
-    change = 0
-    for c in range(3):
-        change += abs(np.int64(colours[here, c]) - np.int64(colours[there, c]))
-    return change
+def colour_changes(planes: np.ndarray, step: int) -> np.ndarray:
+    """Of colour, from each pixel to the one `step` further on."""
+    return np.abs(planes[:, step:] - planes[:, :-step]).sum(0, np.int16)
 
 
-def zero_ramps(colours: np.ndarray, flat: np.ndarray, step: int, sizes: np.ndarray) -> None:
-    """All are flat arrays, in which neighbours are `step` apart."""
-    around, near_flat = np.pad(flat, _RINGING * step, "edge"), np.zeros_like(flat)
-    for away in range(2 * _RINGING + 1):
-        near_flat |= around[away * step :][: len(flat)]
-    planes = plain(colours.T, np.int16)
-    first, across = (
-        np.abs(planes[:, n:] - planes[:, :-n]).sum(0, np.int16) for n in (step, 2 * step)
-    )
-    least, most = (pick(first[step:], first[:-step]) for pick in (np.minimum, np.maximum))
+def on_ramps(changes: np.ndarray, across: np.ndarray, flat: np.ndarray, step: int) -> np.ndarray:
+    """Whether each pixel that has a neighbour `step` away on both sides blends their colours."""
+    least, most = (pick(changes[step:], changes[:-step]) for pick in (np.minimum, np.maximum))
     between = (10 * least > across) & (most < across) & (across >= _LEAST_RAMP)
-    sizes[step:-step] *= ~(between | (near_flat[step:-step] & (least > 0) & (across > 0)))
+    near_flat = flat.copy()
+    for away in range(step, (_RINGING + 1) * step, step):
+        near_flat[away:] |= flat[:-away]
+        near_flat[:-away] |= flat[away:]
+    return between | (near_flat[step:-step] & (least > 0) & (across > 0))
 
 
 @kernel
 def _measure_steps(
     odds: np.ndarray,
-    colours: np.ndarray,
     flat: np.ndarray,
     visible: np.ndarray,
-    changes: np.ndarray,
+    heights: np.ndarray,
+    down: int,
     levels: np.ndarray,
 ) -> None:
-    """Step 2p goes right from pixel p, and 2p + 1 goes down."""
-    height, width = odds.shape
-    for y in range(height):
-        for down in range(min(2, height - y)):
-            row, beside = odds[y], odds[y + down, 1 - down :]
-            for x in range(len(beside)):
-                here, there = np.uint64(y * width + x), np.uint64((y + down) * width + x + 1 - down)
-                if not (visible[here] and visible[there]):
-                    continue
-                change = _change(colours, here, there)
-                level = int((row[x] + beside[x] + 32) * _LEVELS_PER_ODDS / 2) + changes[change]
-                level = 0 if flat[here] or flat[there] else min(max(level, 1), _LEVELS - 1)
-                levels[2 * (y * width + x) + down] = level
+    """The steps from each pixel to the right, or `down`. `heights` are those due to colour."""
+    for y in range(len(odds) - down):
+        rises = heights[y * odds.shape[1] :]
+        for x in range(odds.shape[1] - 1 + down):
+            v, u = np.uint64(y + down), np.uint64(x + 1 - down)
+            level = (
+                np.int32(
+                    (odds[y, x] + odds[v, u] + np.float32(32)) * np.float32(_LEVELS_PER_ODDS / 2)
+                )
+                + rises[x]
+            )
+            level = 0 if flat[y, x] | flat[v, u] else min(max(level, 1), _LEVELS - 1)
+            levels[y, x, np.uint64(down)] = level if visible[y, x] & visible[v, u] else _LEVELS
 
 
 @kernel
@@ -139,12 +131,12 @@ def _flood(
 ) -> None:
     for i in range(len(order)):
         step = order[i]
-        first = find(parents, step >> 1)
-        second = find(parents, (step >> 1) + (width if step & 1 else 1))
+        first = find(parents, np.uint32(step >> 1))
+        second = find(parents, np.uint32((step >> 1) + (width if step & 1 else 1)))
         if sizes[first] < sizes[second]:
             first, second = second, first
         if first != second and (i < flat_steps or sizes[second] < min_size):
             parents[second] = first
             sizes[first] += sizes[second]
     for pixel in range(len(parents)):
-        parents[pixel] = find(parents, pixel)
+        parents[pixel] = find(parents, np.uint32(pixel))
