@@ -58,10 +58,10 @@ def train_selection(chosen: Sequence[Target], seed: int) -> Mapping[str, np.ndar
 
     def fitted(samples: list[tuple]) -> Rule:
         inputs, wanted, weights = map(np.concatenate, zip(*samples))
-        *layers, last = fit_perceptron(
+        first, second, last = fit_perceptron(
             inputs, wanted[:, None], weights[:, None], HIDDEN, _STEPS, 0.1, seed
         )
-        return Rule(*layers, last.ravel())
+        return Rule(first, second, last.ravel())
 
     guess = fitted([s for each in chosen for s in _session(each, [], rng)])
     samples = [s for each in chosen[::2] for s in _session(each, [guess], rng)]

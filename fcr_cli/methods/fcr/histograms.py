@@ -54,7 +54,7 @@ def window_histograms(
 
 
 @helper
-def _count(code: int, tally: np.ndarray, met: np.ndarray, filled: int) -> int:
+def _count(code: int, tally: np.ndarray, met: np.ndarray, filled: np.uint64) -> np.uint64:
     count = tally[code]
     tally[code] = count + 1
     met[filled] = code  # kept only if it is new; a branch here would be unpredictable

@@ -65,12 +65,11 @@ def kmeans(
         table = np.zeros((len(centres) + 1, whole_vectors(centres.shape[1])), np.float32)
         nearest = np.zeros_like(clusters.members)
         order = np.argsort(np.diff(histograms.starts).astype(np.uint16), kind="stable")
+        offsets, expiry = np.zeros((2, len(order)))
+        drifts, moves, lengths = np.zeros((3, centres.shape[1]))
+        near, far = np.empty((2, len(order)), np.float32)
         bounds = _Bounds(
-            *np.zeros((2, len(order))),
-            *np.zeros((3, centres.shape[1])),
-            order.astype(np.uint32),
-            everyone,
-            *np.empty((2, len(order)), np.float32),
+            offsets, expiry, drifts, moves, lengths, order.astype(np.uint32), everyone, near, far
         )
         values = np.sqrt(counts) if rooted else counts
         _lloyd(histograms, values, rooted, rounds, table, nearest, bounds, clusters)

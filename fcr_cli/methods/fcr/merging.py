@@ -14,8 +14,10 @@ from fcr_cli.kernels.simd import (
     LANES,
     choose,
     equal,
+    failures,
     larger,
     largest,
+    less,
     load,
     root,
     splat,
@@ -170,8 +172,13 @@ def _list_roots(graph: _Regions, region: int, scratch: tuple) -> None:
 
 
 @helper
-def _distance(graph: _Regions, windows: _Windows, other: int, scratch: tuple) -> float:
-    """Eq. 3, as the mean over colour spaces, from the region in `scratch` to `other`."""
+def _distance(
+    graph: _Regions, windows: _Windows, other: int, scratch: tuple, least: float
+) -> float:
+    """Eq. 3, as the mean over colour spaces, from the region in `scratch` to `other`.
+
+    It is only exact if it is below `least`.
+    """
     bins, roots, ends = scratch
     item = windows.ends[other, 0]
     if item == END:  # too thin to hold a window: its whole histogram stands in
@@ -182,21 +189,27 @@ def _distance(graph: _Regions, windows: _Windows, other: int, scratch: tuple) ->
                 overlap += roots[j] * np.sqrt(graph.histograms[other, bins[j]] / graph.sizes[other])
             whole, first = whole + np.sqrt(max(1 - overlap, 0.0)), ends[space]
         return whole / len(ends)
-    best = splat(-np.inf)
+    unit = np.sqrt(_ONE) * len(ends)
+    best = np.float32(-1.001 * least * unit - 1)
     for _ in range(windows.most_blocks):
         block = item // LANES
-        base, closeness, first = block * windows.roots.shape[1], splat(0.0), 0
+        inside = equal(load(windows.owners, block * LANES), windows.owners[block, item % LANES])
+        base, closeness, first = (
+            block * windows.roots.shape[1],
+            choose(inside, splat(0.0), splat(-np.inf)),
+            0,
+        )
         for space in range(len(ends)):
             gap = splat(float(_ONE))
             for j in range(first, ends[space]):
                 gap -= to_floats(load(windows.roots, (base + bins[j]) * LANES)) * roots[j]
             closeness, first = closeness - root(larger(gap, 0.0)), ends[space]
-        inside = equal(load(windows.owners, block * LANES), windows.owners[block, item % LANES])
-        best = choose(inside, larger(best, closeness), best)
-        item = windows.following[item]
+            if not failures(less(closeness, best)):  # further spaces only make it worse
+                break
+        best, item = max(best, largest(closeness)), windows.following[item]
         if item == END:
             break
-    return -largest(best) / (np.sqrt(_ONE) * len(ends))
+    return -best / unit
 
 
 @kernel
@@ -229,7 +242,7 @@ def _merge_pass(
         else:
             _list_roots(graph, region, scratch)
             for i in range(count):
-                distance = _distance(graph, windows, around[i], scratch)
+                distance = _distance(graph, windows, around[i], scratch, least)
                 if distance < least:
                     closest, least = around[i], distance
         if closest > 0:

@@ -17,7 +17,8 @@ _TAP_BITS = 12
 LARGEST_TAP = 3.5  # a tile's taps are up to 2.25 times as large, and have 16 bits
 _LARGEST_INPUT = 2**13 - 1  # of a tile, which adds up four
 _TILE = 16  # values of a tile, and of its taps
-_TAPS_TO_TILE = np.kron(*[[[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]]] * 2)
+_TAPS_TO_LINE = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
+_TAPS_TO_TILE = np.kron(_TAPS_TO_LINE, _TAPS_TO_LINE)
 
 
 class Filters(NamedTuple):

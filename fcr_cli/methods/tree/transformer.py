@@ -57,7 +57,7 @@ class _Block:
         count = len(groups.sizes)
         queries, answers = in_threads(
             lambda step: step(),
-            [partial(self.ask, inputs), lambda: self.answer(groups.means(inputs))],
+            [lambda: self.ask(inputs), lambda: self.answer(groups.means(inputs))],
             threads,
         )
         # Without their means the bytes are finer. That of the keys cancels in the softmax.
