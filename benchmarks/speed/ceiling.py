@@ -34,7 +34,7 @@ def ceiling(bench: Bench) -> Iterator[Result]:
     (in_registers,) = median_seconds([lambda _: _in_registers(_TURNS, 0.5)], range(30))
     peak = 8 * _TURNS / in_registers / 1e9
     rate = float(np.median([_kmeans_rate(image) for image in timing_images(bench)]))
-    yield Result("K-means rounds (FCR's hottest)", rate, _UNIT, "registers only", peak)
+    yield Result("K-means rounds, counting what bounds spare", rate, _UNIT, "registers only", peak)
 
 
 def _kmeans_rate(image: np.ndarray) -> float:

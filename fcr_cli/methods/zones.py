@@ -68,7 +68,7 @@ def _measure_steps(rgb: np.ndarray, corners: np.ndarray, steps: np.ndarray) -> N
 
 def _noise(steps: np.ndarray) -> float:
     """Its standard deviation, from the calmer places."""
-    if len(steps) == 0:
+    if len(steps) == 0:  # too small, or all hidden
         return 0.0
     calm = np.sort(steps[steps[:, 1] <= np.sort(steps[:, 1])[int(0.3 * (len(steps) - 1))], 0])
     return float(calm.clip(max=3 * calm[len(calm) // 2] + 1).mean() / 1.13)
