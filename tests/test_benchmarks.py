@@ -114,3 +114,12 @@ def test_the_studies_of_peers(data, tmp_path):
         for row in rows(out / "hierarchies.csv")
     )
     assert len(rows(out / "clicks.csv")) == 6 and float(rows(out / "details.csv")[0]["tree"]) > 0.95
+
+
+def test_the_rules_target():
+    apartness = pytest.importorskip("training.rule").apartness
+    # One person's two regions: the sides lie in different ones, in the same one, or in both alike.
+    first, second = np.array([[6, 0], [6, 0], [3, 3]]), np.array([[0, 2], [2, 0], [1, 1]])
+    assert apartness(first, second, 1) == pytest.approx([1, 0, (0.5 + 0) / 2], abs=1e-6)
+    # Two people, of whom one separates them.
+    assert apartness(first[:2].reshape(1, 4), second[:2].reshape(1, 4), 2) == pytest.approx([0.5])

@@ -22,7 +22,8 @@ from training.examples import DRAWING, OBJECTS, PARTS, Example
 from training.network import Muon, Network
 
 _POINTS = 200  # of a crop; every pair of them teaches the embedding
-_TOKEN_DROPOUT = 0.3
+# By stage. At a falling rate the network would learn its images' tokens by heart.
+_TOKEN_DROPOUT = {"steady": 0.3, "held-out": 0.6, "all": 0.6}
 _SAVE_EVERY = 250
 
 
@@ -60,9 +61,8 @@ def fit_network(
     for step in trange(done, steps, desc=file.stem, disable=None):
         rng = np.random.default_rng([seed, stage == "steady", step])
         pace = min((step + 1) / 50, 1) if stage == "steady" else 1 - step / steps
-        loss = _loss(
-            net, [examples[i] for i in rng.choice(len(examples), plan.batch, p=chances)], plan, rng
-        )
+        chosen = [examples[i] for i in rng.choice(len(examples), plan.batch, p=chances)]
+        loss = _loss(net, chosen, _TOKEN_DROPOUT[stage] if plan.deep else None, rng)
         net.zero_grad()
         loss.backward()
         for optimiser in optimisers:
@@ -86,12 +86,15 @@ def _chances(examples: Sequence[Example], plan: Plan, stage: str) -> np.ndarray:
     return chances
 
 
-def _loss(net: Network, chosen: list[Example], plan: Plan, rng: np.random.Generator) -> Tensor:
-    if plan.deep:
+def _loss(
+    net: Network, chosen: list[Example], dropout: float | None, rng: np.random.Generator
+) -> Tensor:
+    """`dropout` is that of the tokens, or None for a network without them."""
+    if dropout is not None:
         crops, tokens = zip(*(copies.token_crop(each, rng) for each in chosen))
-        kept = rng.random((len(crops), 1, 1, tokens[0][0, 0].size)) > _TOKEN_DROPOUT
+        kept = rng.random((len(crops), 1, 1, tokens[0][0, 0].size)) > dropout
         flat = torch.from_numpy(np.stack(tokens)).flatten(3).float()
-        flat *= torch.from_numpy(kept / np.float32(1 - _TOKEN_DROPOUT))
+        flat *= torch.from_numpy(kept / np.float32(1 - dropout))
         extra = [flat, torch.from_numpy(np.stack([affinities(each) for each in tokens]))]
     else:
         crops, extra = tuple(copies.random_crop(each, rng) for each in chosen), []

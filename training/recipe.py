@@ -25,11 +25,11 @@ from training.clicks import Target, targets, train_selection
 from training.examples import OBJECTS, PARTS
 from training.rule import EMBEDDING_GROUPS, Case, make_case, mixed, train_rule
 
-MIXES = (0.0, 0.2, 0.4, 0.6)
-CUTS = (0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7)
+MIXES = (0.1, 0.25, 0.4)
+CUTS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
 _SCORES = ("pri", "voi", "covering")
 _HEADER = ["objects", "cut", "PRI", "VoI", "Covering", "COCO covering"]
-_MERIT = (0, 0, 2, -0.1, 1, 0.7)  # the weight of each column
+_MERIT = (0, 0, 2, -0.25, 1, 0.7)  # the weight of each column
 
 
 def train(bench: Bench) -> None:
@@ -114,17 +114,15 @@ def click_targets(bench: Bench, method: str, rule: Rule) -> list[Target]:
 def cross_validated(
     cases: Sequence[Case], without: Collection[str] = (), mixes: Sequence[float] = MIXES
 ) -> list[list[float]]:
-    """Rows of `_HEADER`. Each half of the held-out photos is scored under a rule without it."""
-    photos: dict[tuple[int, int], Case] = {}
-    for case in cases:
-        if case.view.held_out and case.view.style in (PARTS, OBJECTS):
-            photos.setdefault((case.view.style, case.view.number), case)
+    """Rows of `_HEADER`. The copies of each half of the held-out photos get a rule without it."""
+    held_out = [c for c in cases if c.view.held_out and c.view.style in (PARTS, OBJECTS)]
+    photos = dict.fromkeys((case.view.style, case.view.number) for case in held_out)
     halves = {key: i % 2 for i, key in enumerate(photos)}
     tallies: dict[tuple, list[np.ndarray]] = {}
     for half in (0, 1):
         rest = [c for c in cases if halves.get((c.view.style, c.view.number)) != half]
         rule = train_rule(rest, without, networks.SEED)
-        for view, pieces, _ in (case for key, case in photos.items() if halves[key] == half):
+        for view, pieces, _ in (c for c in held_out if halves[c.view.style, c.view.number] == half):
             scorer = Scorer([np.ma.masked_equal(each, 0) for each in view.humans])
             for mix in mixes:
                 whole = tree.as_tree(

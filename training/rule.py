@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from fcr_cli.kernels.jit import plain
 from fcr_cli.kernels.regions import region_histograms
@@ -21,7 +22,7 @@ from training.perceptron import fit_perceptron
 
 ROUNDS = 3
 PAIRS_PER_RUN = 1400
-STEPS, NOISE = (2500, 5000), 0.2  # the fewest steps and the most
+STEPS, NOISE = (2500, 5000), 0.35  # the fewest steps and the most
 _PAIRS_PER_STEP = 600
 _SAMPLING_MIX = 0.3
 EMBEDDING_GROUPS = ("embeddings", "embeddings", "tokens", "tokens")
@@ -37,7 +38,7 @@ class Case(NamedTuple):
 
 class Pairs(NamedTuple):
     features: np.ndarray
-    apart: np.ndarray  # the share of pixel pairs across the two regions that people separate
+    apart: np.ndarray  # how clearly people separate the two regions
     styles: np.ndarray  # (pairs, 2): how much the pair counts for each output
 
 
@@ -82,10 +83,25 @@ def sample_pairs(case: Case, rule: Rule, rng: np.random.Generator) -> Pairs:
     areas = shares.sum(1) / humans
     stakes = areas[regions].min(1) ** 0.9
     chosen = np.flatnonzero(rng.random(len(stakes)) * stakes.sum() < PAIRS_PER_RUN * stakes)
-    first, second = (shares[side] / areas[side, None] for side in regions[chosen].T)
-    apart = (1 - (first * second).sum(1) / humans).clip(0, 1).astype(np.float32)
+    apart = apartness(*(shares[side] for side in regions[chosen].T), humans)
     styles = np.array([case.view.style in (each, DRAWING) for each in (PARTS, OBJECTS)], np.float32)
     return Pairs(history.features[chosen], apart, np.tile(styles, (len(apart), 1)))
+
+
+def apartness(first: np.ndarray, second: np.ndarray, humans: int) -> np.ndarray:
+    """From rows of `Case.shares`: the mean of two measures, from 0 to 1.
+
+    Merging raises PRI if the first is under a half, and lowers VoI if the second is.
+    """
+    areas = [each.sum(1) / humans for each in (first, second)]
+    separated_pairs = 1 - (first / areas[0][:, None] * second).sum(1) / areas[1] / humans
+
+    def doubt(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Of the side that a pixel is on, times the number of pixels."""
+        return entr(a) + entr(b) - entr(a + b)
+
+    doubt_removed = 1 - doubt(first, second).sum(1) / humans / doubt(*areas)
+    return ((separated_pairs + doubt_removed) / 2).clip(0, 1).astype(np.float32)
 
 
 def fit(pairs: Pairs, without: Collection[str], seed: int) -> Rule:
