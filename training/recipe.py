@@ -97,9 +97,7 @@ def _ablated(bench: Bench, method: str) -> list[list]:
 def rule_cases(bench: Bench, method: str) -> list[Case]:
     filters = tree.as_filters(networks.network(bench, method, "held-out"))
     cases = [make_case(view, filters) for view in networks.held_out_views(bench)]
-    if networks.PLANS[method].deep:
-        return cases
-    # The small network remembers little of its images, and the rule is short of them.
+    # The rule is short of images, and the networks remember little of theirs.
     filters = tree.as_filters(networks.network(bench, method, "all"))
     return cases + [make_case(view, filters) for view in networks.views(bench) if not view.held_out]
 
