@@ -83,7 +83,7 @@ def sample_pairs(case: Case, rule: Rule, rng: np.random.Generator) -> Pairs:
     areas = shares.sum(1) / humans
     stakes = areas[regions].min(1) ** 0.9
     chosen = np.flatnonzero(rng.random(len(stakes)) * stakes.sum() < PAIRS_PER_RUN * stakes)
-    apart = apartness(*(shares[side] for side in regions[chosen].T), humans)
+    apart = apartness(shares[regions[chosen, 0]], shares[regions[chosen, 1]], humans)
     styles = np.array([case.view.style in (each, DRAWING) for each in (PARTS, OBJECTS)], np.float32)
     return Pairs(history.features[chosen], apart, np.tile(styles, (len(apart), 1)))
 

@@ -88,17 +88,32 @@ def _squared_gap(colours: np.ndarray, pixel: int, sums: int) -> float:
 
 
 @helper
-def _gain(labels: np.ndarray, colours: np.ndarray, y: int, x: int, other: int) -> float:
-    """Positive if the pixel belongs with `other`."""
-    height, width = labels.shape
-    own, own_sums, other_sums = labels[y, x], 0, 0
-    for v in range(max(y - _REACH, 0), min(y + _REACH + 1, height)):
-        for u in range(max(x - _REACH, 0), min(x + _REACH + 1, width)):
-            at, label = np.uint64(3 * (v * width + u)), labels[np.uint64(v), np.uint64(u)]
+def _side_sums(
+    labels: np.ndarray, colours: np.ndarray, first: int, rows: int, columns: int, sides: tuple
+) -> tuple[int, int]:
+    """The sums of each of two labels, in a box whose top left pixel has the flat index `first`."""
+    own_sums = other_sums = 0
+    for v in range(rows):
+        start = first + v * labels.shape[1]
+        for u in range(columns):
+            at, label = np.uint64(3 * (start + u)), labels.flat[np.uint64(start + u)]
             packed = np.int64(colours[at]) | np.int64(colours[at + np.uint64(1)]) << 16
             packed |= np.int64(colours[at + np.uint64(2)]) << 32 | 1 << 48
-            own_sums += packed if label == own else 0
-            other_sums += packed if label == other else 0
+            own_sums += packed if label == sides[0] else 0
+            other_sums += packed if label == sides[1] else 0
+    return own_sums, other_sums
+
+
+@helper
+def _gain(labels: np.ndarray, colours: np.ndarray, y: int, x: int, other: int) -> float:
+    """Positive if the pixel belongs with `other`."""
+    (height, width), top, left = labels.shape, max(y - _REACH, 0), max(x - _REACH, 0)
+    rows, columns = min(y + _REACH + 1, height) - top, min(x + _REACH + 1, width) - left
+    first, sides = top * width + left, (labels[y, x], other)
+    if columns == 2 * _REACH + 1:  # a known length is unrolled
+        own_sums, other_sums = _side_sums(labels, colours, first, rows, 2 * _REACH + 1, sides)
+    else:
+        own_sums, other_sums = _side_sums(labels, colours, first, rows, columns, sides)
     stay = _squared_gap(colours, y * width + x, own_sums)
     go = _squared_gap(colours, y * width + x, other_sums)
     votes = (other_sums >> 48) - (own_sums >> 48)

@@ -13,7 +13,8 @@ from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import connected_regions, relabelled
 
-_SAMPLES, _BLOCK = 1024, 4
+_BLOCK = 4
+_PLACES = np.arange(1024)[:, None] * [0.7548776662, 0.5698402910] % 1  # evenly spread
 _LEAST_PLAIN_SHARE = 0.3
 LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6
 _SMOOTHED_ABOVE = (1.5, 5, 10)  # once more for each of these that the noise passes
@@ -43,7 +44,7 @@ def _sampled_steps(picture: Picture) -> np.ndarray:
     room = np.subtract(rgb.shape[:2], 3 * _BLOCK - 1)
     if room.min() < 1:
         return np.zeros((0, 2))
-    corners = (np.arange(_SAMPLES)[:, None] * [0.7548776662, 0.5698402910] % 1 * room).astype(int)
+    corners = (_PLACES * room).astype(int)
     if visible is not None:
         rows, columns = corners.T[..., None] + np.indices((_BLOCK, _BLOCK)).reshape(2, 1, -1)
         shown = visible[rows, columns] & visible[rows + 2 * _BLOCK, columns + 2 * _BLOCK]

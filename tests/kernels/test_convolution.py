@@ -98,3 +98,9 @@ def test_affinities():
     tokens = random(3, 4, 4, 384)
     own, below = (each[3] / np.linalg.norm(each[3]) for each in tokens[1:, 2])
     assert meaning.affinities(tokens)[1, 2, 13] == pytest.approx(8 * (1 - own @ below), abs=1e-5)
+
+
+def test_blocks_go_back_to_planes():
+    blocks = random(3, 4, 16)
+    planes = blocks[..., :8].reshape(3, 4, 2, 2, 2).transpose(2, 0, 3, 1, 4).reshape(2, 6, 8)
+    assert np.array_equal(maps.unblocked(as_map(blocks), (2, 5, 7)), planes[:, :5, :7])

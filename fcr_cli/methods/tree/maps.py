@@ -44,6 +44,24 @@ def _opponent_blocks(image: np.ndarray, blocks: np.ndarray) -> None:
             out[x // 2 + 1, first + 2] = (2 * blue - red - green) * (ONE // 64)
 
 
+def unblocked(blocks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(planes, H, W) floats, from a map in which each plane has four channels for a 2x2 block."""
+    planes = np.empty(shape, np.float32)
+    _unblock(blocks, planes)
+    return planes
+
+
+@kernel
+def _unblock(blocks: np.ndarray, planes: np.ndarray) -> None:
+    for plane in range(len(planes)):
+        for y in range(planes.shape[1]):
+            row, first = blocks[y // 2 + 1], 4 * plane + 2 * (y & 1)
+            for x in range(planes.shape[2]):
+                planes[plane, y, x] = row[
+                    np.uint64(x // 2 + 1), np.uint64(first + (x & 1))
+                ] / np.float32(ONE)
+
+
 def pooled(source: np.ndarray) -> np.ndarray:
     """The maximum of each 2x2 block of a rectified map. An odd last line is a block too."""
     result = rimmed((len(source) - 1) // 2, (source.shape[1] - 1) // 2, source.shape[2])

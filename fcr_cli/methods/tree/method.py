@@ -72,17 +72,15 @@ def gather_evidence(
     image: np.ndarray, filters: Mapping[str, Filters], tokens: np.ndarray | None = None
 ) -> Evidence:
     odds, vectors = network.predict(image, filters, tokens)
-    vectors *= np.float32(network.EMBEDDING**-0.5)  # as the loss saw them
-    embeddings = [Embedding(each, network.EMBEDDING_STEP) for each in np.moveaxis(vectors, 2, 0)]
+    # At the scale that the loss saw.
+    styles = np.multiply(np.moveaxis(vectors, 2, 0), np.float32(network.EMBEDDING**-0.5), order="C")
+    embeddings = [Embedding(each, network.EMBEDDING_STEP) for each in styles]
     if tokens is not None:
         embeddings += [Embedding(each) for each in np.moveaxis(meaning.unit_tokens(tokens), 2, 0)]
     # From the image's own mean, an angle says whether two regions stand out in the same way.
-    embeddings = [each._replace(vectors=_centred(each.vectors)) for each in embeddings]
+    for grid, _ in embeddings:
+        grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest
     return Evidence(odds, convert(rgb_planes(image), "lab"), flat_pixels(image), embeddings)
-
-
-def _centred(vectors: np.ndarray) -> np.ndarray:
-    return vectors - vectors.mean(0).mean(0)  # whole rows add up faster than single vectors
 
 
 def split(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence) -> Pieces:

@@ -110,9 +110,6 @@ def predict(
     if tokens is not None:
         inputs += [as_map(tokens.reshape(*tokens.shape[:2], -1)), as_map(affinities(tokens))]
     blocks, embeddings = forward(_Kernels(filters, image.shape[:2]), *inputs)
-    odds = np.empty((len(STYLES), *image.shape[:2]), np.float32)
-    for channel, (style, down, across) in enumerate(np.ndindex(len(STYLES), 2, 2)):
-        out = odds[style, down::2, across::2]
-        out[:] = as_floats(blocks[..., channel])[: len(out), : out.shape[1]]
+    odds = maps.unblocked(blocks, (len(STYLES), *image.shape[:2]))
     embeddings = as_floats(embeddings)
     return odds, embeddings.reshape(*embeddings.shape[:2], len(STYLES), EMBEDDING)

@@ -59,7 +59,7 @@ def watershed(
         sizes[step:-step] *= ~on_ramps(
             changes, colour_changes(planes, 2 * step), flat.ravel(), step
         )
-        _measure_steps(*maps, heights.astype(np.int32).take(changes), down, levels)
+        _measure_steps(*maps, changes, heights.astype(np.int32), down, levels)
     levels = levels.reshape(-1)
     order, ends = np.empty(len(levels), np.uint32), np.zeros(_LEVELS + 1, np.int64)
     _sort_steps(levels, ends, order)
@@ -69,7 +69,8 @@ def watershed(
 
 def colour_changes(planes: np.ndarray, step: int) -> np.ndarray:
     """Of colour, from each pixel to the one `step` further on."""
-    return np.abs(planes[:, step:] - planes[:, :-step]).sum(0, np.int16)
+    red, green, blue = (np.abs(each[step:] - each[:-step]) for each in planes)
+    return red + green + blue
 
 
 def on_ramps(changes: np.ndarray, across: np.ndarray, flat: np.ndarray, step: int) -> np.ndarray:
@@ -88,20 +89,21 @@ def _measure_steps(
     odds: np.ndarray,
     flat: np.ndarray,
     visible: np.ndarray,
+    changes: np.ndarray,
     heights: np.ndarray,
     down: int,
     levels: np.ndarray,
 ) -> None:
-    """The steps from each pixel to the right, or `down`. `heights` are those due to colour."""
+    """The steps from each pixel to the right, or `down`. `heights` is by change of colour."""
     for y in range(len(odds) - down):
-        rises = heights[y * odds.shape[1] :]
+        row = changes[y * odds.shape[1] :]
         for x in range(odds.shape[1] - 1 + down):
             v, u = np.uint64(y + down), np.uint64(x + 1 - down)
             level = (
                 np.int32(
                     (odds[y, x] + odds[v, u] + np.float32(32)) * np.float32(_LEVELS_PER_ODDS / 2)
                 )
-                + rises[x]
+                + heights[np.uint16(row[x])]
             )
             level = 0 if flat[y, x] | flat[v, u] else min(max(level, 1), _LEVELS - 1)
             levels[y, x, np.uint64(down)] = level if visible[y, x] & visible[v, u] else _LEVELS
