@@ -114,10 +114,17 @@ def _drawing(zones: Zones) -> tuple[np.ndarray, np.ndarray] | None:
     else:
         # A picture with no noise at all is no photo, though it may have one in it.
         is_drawn = contrast > _STARK and zones.tolerance == LEAST_TOLERANCE
-        is_neat = alone * clarity >= 0.93 or (is_drawn and (alone >= 0.8 or clarity >= 0.98))
+        if is_drawn and alone < 0.95 and clarity < 0.98:  # or is it a smooth sky, or deep shade?
+            is_drawn = alone >= 0.8 and _flat_share(zones, is_canvas[graph.labels]) >= 0.93
+        is_neat = alone * clarity >= 0.93 or is_drawn
     if not is_neat:
         return None
     return _clumped(graph, known, crisp, is_canvas)
+
+
+def _flat_share(zones: Zones, chosen: np.ndarray) -> float:
+    """Of the chosen pixels: those with just the colour of the next one."""
+    return float((zones.colours[:, 1:] == zones.colours[:, :-1]).all(2)[chosen[:, 1:]].mean())
 
 
 def _clumped(

@@ -36,3 +36,9 @@ def test_a_click_on_a_spot_gives_the_spot():
 @pytest.mark.parametrize("name", ["astronaut", "coffee", "rocket", "camera"])
 def test_a_large_photo_gives_tens_of_regions(name):
     assert fcr_cli.segment(resized(getattr(samples, name)(), 2400, 1800), "tree").max() < 100
+
+
+def test_a_photo_with_a_noiseless_sky_gets_no_small_things(data):
+    image = fcr_cli.read_image(data / "coco/images/train/000000105455.jpg")
+    found = [fcr_cli.segment(image, "tree", **each) for each in ({}, {"work_size": 320})]
+    assert np.array_equal(*found)
