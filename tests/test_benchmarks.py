@@ -10,7 +10,7 @@ from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree import network
-from fcr_cli.methods.tree.convolution import as_floats, opponent_blocks
+from fcr_cli.methods.tree.maps import as_floats, opponent_blocks
 from fcr_cli.methods.tree.meaning import affinities
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from tests.helpers import ROOT, fcr, load, needs_model, rows
