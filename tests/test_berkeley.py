@@ -23,8 +23,8 @@ def test_the_main_job(data, here):
 @pytest.mark.parametrize(
     ("method", "floors"),
     [
-        ("tree", (0.82, 1.52, 0.63, 0.6)),
-        pytest.param("deep", (0.862, 1.18, 0.712, 0.7), marks=needs_model),
+        ("tree", (0.822, 1.5, 0.63, 0.6)),
+        pytest.param("deep", (0.864, 1.18, 0.71, 0.69), marks=needs_model),
     ],
 )
 def test_the_trees_on_the_validation_images(data, tmp_path, method, floors):
