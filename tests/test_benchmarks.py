@@ -113,7 +113,10 @@ def test_the_studies_of_peers(data, tmp_path):
         0.3 < float(row["F ODS"]) <= float(row["F OIS"]) + 0.01
         for row in rows(out / "hierarchies.csv")
     )
-    assert len(rows(out / "clicks.csv")) == 6 and float(rows(out / "details.csv")[0]["tree"]) > 0.95
+    sets = sorted(each.name for each in (data / "objects/images").iterdir())
+    measured = [(row["photos"], row["method"]) for row in rows(out / "clicks.csv")]
+    assert measured == [(name, method) for name in sets for method in ("tree", "deep", "grabCut")]
+    assert float(rows(out / "details.csv")[0]["tree"]) > 0.95
 
 
 def test_the_rules_target():
