@@ -32,7 +32,7 @@ def command(image: Path, output: Path, threads: int | None, **flags: Any) -> Non
     for note in outcome.notes:
         say(f"{image}: {note}")
     left = "" if outcome.clusters is None else f", {counted(outcome.clusters, 'cluster')} left"
-    advice = outcome.advice and f"; {outcome.advice}"
-    click.echo(f"{image}: {counted(outcome.regions, 'region')}{left}{advice}")
+    found = f"{image}: {counted(outcome.regions, 'region')}{left}"
+    click.echo("; ".join([found, *outcome.remarks]))
     for path in outcome.written:
         click.echo(path)

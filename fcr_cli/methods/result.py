@@ -23,3 +23,4 @@ class Segmentation:
     tree: Tree | None = None
     selector: Selector | None = None  # for the tree at full size
     clusters: int | None = None  # how many were left, for a method that merges clusters
+    hints: tuple[str, ...] = ()  # what else to try, for the closing line

@@ -138,11 +138,7 @@ def _attempt(item: Item, request: Request, home: Path) -> Row:
     except Exception as error:  # one bad file must not stop the rest
         return _failure(item, error, home)
     status, seconds = DONE if outcome.written else SKIPPED, round(time.perf_counter() - start, 3)
-    notes = [
-        *outcome.notes,
-        outcome.advice and f"one region; {outcome.advice}",
-        REDONE * outcome.redone,
-    ]
+    notes = [*outcome.notes, *outcome.remarks, REDONE if outcome.redone else ""]
     return Row(item.source, status, outcome.regions, seconds, note="; ".join(filter(None, notes)))
 
 

@@ -33,7 +33,7 @@ class Outcome:
     written: list[Path] = field(default_factory=list)  # none if the work was skipped
     notes: tuple[str, ...] = ()
     clusters: int | None = None
-    advice: str = ""
+    remarks: tuple[str, ...] = ()  # for the closing line: what the user must know of the result
     redone: bool = False  # another photo's outputs were replaced
 
 
@@ -80,11 +80,13 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     write_whole(
         contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
     )
-    is_plain = (
-        count != 1 or getattr(settings, "regions", None) or _is_flat(picture.rgb, found.labels)
+    remarks = list(found.hints)
+    is_chosen = getattr(settings, "regions", None) is not None
+    if count == 1 and not (remarks or is_chosen or _is_flat(picture.rgb, found.labels)):
+        remarks.append(f"for more than one region, try {settings.more_regions}")
+    return Outcome(
+        count, list(contents), tuple(notes), found.clusters, tuple(remarks), bool(others)
     )
-    advice = "" if is_plain else f"for more, try {settings.more_regions}"
-    return Outcome(count, list(contents), tuple(notes), found.clusters, advice, bool(others))
 
 
 def _mask_digest(mask: np.ndarray | None) -> str:
