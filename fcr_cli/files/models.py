@@ -1,6 +1,8 @@
 """Find, fetch and verify the published models that methods build on."""
 
+import itertools
 import logging
+import shlex
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,37 +42,44 @@ def model_file(name: str, folder: Path | None = None) -> Path:
         raise FcrError(
             f'{name} needs the extra "deep"; in fcr\'s folder run `pip install ".[deep]"`'
         )
-    if folder is None:
-        path, remedy = _cached(model) or _fetched(name), f"run `fcr download {name}` to mend it"
-    else:
-        path = folder if folder.is_file() else folder / model.file
-        remedy = f"fill the folder with `fcr download {name} DIR`"
+    path = _file_in(folder, model) if folder else _cached(model) or _fetched(name)
     if not _is_intact(model, path):
         fault = "is damaged, or another model" if path.exists() else "is missing"
-        raise FcrError(f"{path}: {fault}; {remedy}")
+        command = ["fcr", "download", name, *([str(folder)] if folder else [])]
+        raise FcrError(f"{path}: {fault}; run `{shlex.join(command)}` to mend it")
     return path.absolute()
 
 
 def download_model(name: str, folder: Path | None) -> Path:
     """Into the hub's cache, and from there into `folder`. A damaged copy is fetched again."""
     model = MODELS[name]
-    if folder and _is_intact(model, folder / model.file):
+    if folder and _is_intact(model, _file_in(folder, model)):
         return folder
-    if (
-        find_spec("huggingface_hub")
-        and (cached := _cached(model))
-        and not _is_intact(model, cached)
-    ):
-        _fetched(name, again=True)
+    cached = _cached(model) if find_spec("huggingface_hub") else None
+    if cached and not _is_intact(model, cached):
+        # The hub's client trusts whatever it finds, be it a link's target or a plain copy.
+        for each in (cached.resolve(), cached):
+            each.unlink(missing_ok=True)
     path = model_file(name)
     if folder is None:
         return path.parent
-    target = folder / model.file
-    # Of another size, it is not a damaged copy but perhaps somebody's own model.
-    if target.exists() and target.stat().st_size != model.size:
-        raise FcrError(f"{target}: is not {model.repository}; move it, or choose another folder")
+    target = _file_in(folder, model)
+    if target.exists():  # it may be somebody's own model, of the same size too
+        with about(target):
+            aside = target.rename(_free_name(target))
+        logging.getLogger("fcr_cli").warning(f"The file that was there is kept as {aside}.")
     write_whole({target: path.read_bytes()})
     return folder
+
+
+def _file_in(folder: Path, model: Model) -> Path:
+    """The file itself may be given in its folder's place."""
+    return folder if folder.is_file() else folder / model.file
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.replaced-{number}") for number in itertools.count(1))
+    return next(each for each in names if not each.exists())
 
 
 def _cached(model: Model) -> Path | None:
@@ -82,7 +91,7 @@ def _cached(model: Model) -> Path | None:
     return path if path.exists() else None
 
 
-def _fetched(name: str, again: bool = False) -> Path:
+def _fetched(name: str) -> Path:
     import huggingface_hub as hub
 
     model = MODELS[name]
@@ -91,8 +100,7 @@ def _fetched(name: str, again: bool = False) -> Path:
         "Hugging Face hub; later runs need no network."
     )
     try:
-        options = {"revision": model.revision, "force_download": again}
-        return Path(hub.hf_hub_download(model.repository, model.file, **options))
+        return Path(hub.hf_hub_download(model.repository, model.file, revision=model.revision))
     except Exception as error:  # the client raises its own kinds, and those of its HTTP library
         cause = describe(error.__cause__ or error).split(". ")[0]
         raise FcrError(

@@ -1,4 +1,6 @@
 import io
+import os
+import shlex
 import shutil
 import socket
 import tarfile
@@ -125,8 +127,11 @@ def test_the_model_on_a_machine_without_a_network(offline, here):
         file.seek(10**6)
         file.write(b"damage")
     assert "is damaged" in refused(*command, "--model", "model", env=hub)
+    os.truncate("model/model.safetensors", 10**6)
+    remedy = shlex.split(refused(*command, "--model", "model", env=hub).split("`")[1])
     assert "is missing" in refused("batch", "a.png", "-o", "out", *command[2:], "--model", "none")
-    fcr("download", "dinov2", "model", env=DIRECT | {"HF_ENDPOINT": offline})
+    fcr(*remedy[1:], env=DIRECT | {"HF_ENDPOINT": offline})
+    assert Path("model/model.safetensors.replaced-1").stat().st_size == 10**6
     fcr(*command, "--model", "model", env=hub)
 
 
