@@ -1,8 +1,10 @@
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
+from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import (
     FOLDER,
     FORCE,
@@ -29,6 +31,13 @@ def _places(names: str) -> Checked:
     return Checked(Kind(names, f"the pixel numbers {names}", parse))
 
 
+def _parse_name(value: Any) -> str:
+    return require(re.fullmatch(r"[\w -]*\w", value) is not None, value)
+
+
+_NAME = Kind("NAME", "letters, digits, spaces, - and _", _parse_name)
+
+
 @click.command("cut")
 @click.argument("image", type=PATH)
 @click.option(
@@ -40,15 +49,21 @@ def _places(names: str) -> Checked:
 @click.option("--box", type=_places("X0,Y0,X1,Y1"), help="Two corners of a box that it just fits.")
 @method_option(HIERARCHIES, DEFAULT_HIERARCHY)
 @FOLDER
+@click.option(
+    "--name",
+    type=Checked(_NAME),
+    help="Write img.NAME.cutout.png, to keep several objects of one picture.",
+)
 @FORCE
 @THREADS_OPTION
-@setting_options(HIERARCHIES, ["work_size", "bands", "model"])
+@setting_options(HIERARCHIES, ["work_size", "bands", "range", "model"])
 def command(
     image: Path,
     inside: tuple,
     outside: tuple,
     box: tuple | None,
     output: Path,
+    name: str | None,
     threads: int | None,
     **flags: Any,
 ) -> None:
@@ -69,7 +84,10 @@ def command(
     )
     from fcr_cli.run.cut import cut_file
 
-    share, paths = cut_file(image, output, request, inside=inside, outside=outside, box=box)
-    click.echo(f"{image}: the object is {share:.1%} of the picture; correct it with --at and --not")
-    for path in paths:
+    cut = cut_file(image, output, name, request, inside=inside, outside=outside, box=box)
+    for note in cut.notes:
+        say(f"{image}: {note}")
+    found = f"{image}: the object is {cut.share:.1%} of the picture"
+    click.echo("; ".join([found, *cut.remarks, "correct it with --at and --not"]))
+    for path in cut.written:
         click.echo(path)

@@ -9,7 +9,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from fcr_cli.core.limits import core_count
-from fcr_cli.core.settings import OUTLINE_TOLERANCE, THREADS, Kind, one_of, some_of
+from fcr_cli.core.settings import MASK_BY, OUTLINE_TOLERANCE, THREADS, Kind, one_of, some_of
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import DEFAULT_METHOD, METHODS
 from fcr_cli.run.request import Request, make_request
@@ -103,7 +103,12 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
             f"A list that names labels is the whole list.  [default: {','.join(saved)}]",
         ),
         click.option("--config", type=PATH, help="TOML file of settings; flags override it."),
-        click.option("--mask", type=PATH, help="Leave out what is black or transparent in this."),
+        click.option("--mask", type=PATH, help="Leave out what is dark or transparent in this."),
+        click.option(
+            "--mask-by",
+            type=Checked(MASK_BY),
+            help="What the mask keeps: brightness (over half), alpha, or nonzero (any label).",
+        ),
         click.option(
             "--tolerance",
             "--simplify",

@@ -1,30 +1,31 @@
 """The colours of a Pillow image."""
 
-import io
-
 import numpy as np
 from PIL import Image
+
+from fcr_cli.core.profiles import fitting, in_srgb, stated_profile
 
 _STRIP = 1 << 16  # pixels
 
 
-def pillow_pixels(image: Image.Image) -> np.ndarray:
-    """Deep grey as it is; all else as 8-bit sRGB or grey, with alpha if it has any."""
+def pillow_pixels(image: Image.Image) -> tuple[np.ndarray, bytes | None]:
+    """Its grey or RGB, with alpha if it has any, and their profile. CMYK and Lab become sRGB."""
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         values = np.asarray(image)
         if image.format == "PPM" and image.mode == "I":
             values = values.astype(np.uint16)
-        key = image.info.get("transparency")
-        return values if key is None else np.ma.masked_equal(values, key)
-    profile = image.info.get("icc_profile")
+        if (key := image.info.get("transparency")) is not None:
+            values = np.ma.masked_equal(values, key)
+        return values, stated_profile(image.info, 1)
+    if image.mode == "CMYK":
+        return in_srgb(np.asarray(image), fitting(image.info.get("icc_profile"), 4)), None
+    plain_mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    profile = stated_profile(image.info, len(plain_mode))
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-    if image.mode not in ("RGB", "L", "CMYK", "LAB"):
-        plain = "L" if image.mode in ("1", "LA") else "RGB"
-        image = (image.convert("RGBA") if image.mode == "P" else image).convert(plain)
-    if profile and image.mode != "LAB":
-        image = in_srgb(image, profile)
-    values = _copied(image if image.mode in ("RGB", "L") else image.convert("RGB"))
-    return values if alpha is None else np.dstack([values, np.asarray(alpha)])
+    if image.mode != plain_mode:
+        image = (image.convert("RGBA") if image.mode == "P" else image).convert(plain_mode)
+    values = _copied(image)
+    return (values if alpha is None else np.dstack([values, np.asarray(alpha)])), profile
 
 
 def _copied(image: Image.Image) -> np.ndarray:
@@ -37,25 +38,3 @@ def _copied(image: Image.Image) -> np.ndarray:
         (strip := Image.new(image.mode, size, None)).paste(image, (0, -top))
         values[top : top + rows] = np.asarray(strip)
     return values
-
-
-def in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    """A profile that is damaged, or made for another kind of image, is ignored as viewers do."""
-    from PIL import ImageCms
-
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        to_srgb = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), image.mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):
-        return image
-    if image.mode != "CMYK":
-        # Most photos carry some flavour of sRGB, and converting would only add rounding.
-        steps = np.arange(0, 256, 17, dtype=np.uint8)
-        grid = np.stack(np.meshgrid(steps, steps, steps), axis=3).reshape(64, 64, 3)
-        probe = Image.fromarray(grid).convert(image.mode)
-        before, after = (
-            np.asarray(each, int) for each in (probe.convert("RGB"), to_srgb.apply(probe))
-        )
-        if np.abs(after - before).mean() < 0.5:
-            return image
-    return to_srgb.apply(image)

@@ -1,4 +1,4 @@
-"""Turn any ordinary image array into 8-bit RGB, and find the pixels to leave out."""
+"""An image in its own values, and the 8-bit RGB picture of it that the methods work on."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from fcr_cli.core.bands import three_bands
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.limits import check_size
 from fcr_cli.core.pillow import pillow_pixels
-from fcr_cli.core.scaling import eight_bits, three_bands
+from fcr_cli.core.profiles import in_srgb
+from fcr_cli.core.scaling import Range, chosen_range, eight_bits, full_range, used_ranges
+from fcr_cli.core.settings import Settings
 
 
 class Picture(NamedTuple):
@@ -18,36 +21,88 @@ class Picture(NamedTuple):
     visible: np.ndarray | None  # (H, W) bool; None if every pixel is
 
 
+class Conversion(NamedTuple):
+    """A picture, and what was done to a raster to get it."""
+
+    picture: Picture
+    stretch: Range | None  # if the values chose one
+    left_out: dict[str, int]  # pixels, by cause
+
+
 class Raster(NamedTuple):
     """An image before any scaling."""
 
     bands: np.ndarray  # (H, W, bands) in the image's own units, without alpha
-    colours: np.ndarray  # grey or sRGB of any depth; or the bands, if they are not colours
+    colours: np.ndarray  # grey or RGB of any depth; or the bands, if they are not colours
     alpha: np.ndarray | None = None  # 0 where a pixel is transparent or has no data
     has_colours: bool = True  # whether the bands are grey, or red, green and blue
+    profile: bytes | None = None  # of the colours, which are otherwise sRGB
+    alpha_means: str = "transparent"  # what a pixel with an alpha of 0 is
 
-    def picture(self, mask: Any = None, bands: Sequence[int] | None = None) -> Picture:
-        """Transparent and NaN pixels are left out, and so are those where `mask` is 0."""
-        values = self.colours
-        if bands:
-            if max(bands) > (count := self.bands.shape[2]):
-                raise FcrError(f"there is no band {max(bands)}; the image has bands 1 to {count}")
-            values = self.bands[..., np.subtract(bands, 1)]
-        tests: list[Any] = [] if mask is None else [_checked_mask(mask, values.shape[:2])]
+    def opacity(self) -> np.ndarray | None:
+        """The alpha as float32 from 0 to 1."""
+        if self.alpha is None:
+            return None
+        opaque = np.float32(full_range(self.alpha.dtype).high)
+        return np.nan_to_num(self.alpha / opaque).clip(0, 1).astype(np.float32, copy=False)
+
+    def with_bands(self, bands: Sequence[int] | None) -> "Raster":
+        """The raster whose colours are these bands, counted from 1. None changes nothing."""
+        if not bands:
+            return self
+        count = self.bands.shape[2]
+        if max(bands) > count:
+            raise FcrError(f"there is no band {max(bands)}; the image has bands 1 to {count}")
+        values = self.bands[..., np.subtract(bands, 1)]
+        return self._replace(bands=values, colours=values, profile=None)
+
+    def converted(self, mask: Any = None, settings: Settings | None = None) -> Conversion:
+        """By the settings' bands and range. Transparent, NaN and masked pixels are left out."""
+        raster = self.with_bands(settings.bands if settings else None)
+        visible, left_out = raster.visible(mask)
+        given = Range(*settings.range) if settings and settings.range else None
+        values, stretch = raster.colours, None
+        if values.shape[2] > 3:
+            values = three_bands(values, visible, given)
+            rgb = eight_bits(values, used_ranges(values, visible)[0])
+        elif given:
+            stored = raster.bands if raster.has_colours else values
+            rgb = in_srgb(eight_bits(stored, given), raster.profile)
+        else:
+            values = in_srgb(values, raster.profile)
+            limits = chosen_range(values, visible, has_profile=bool(raster.profile))
+            rgb = eight_bits(values, limits)
+            stretch = None if limits == full_range(values.dtype) else limits
+        return Conversion(Picture(np.ascontiguousarray(as_rgb(rgb)), visible), stretch, left_out)
+
+    def visible(self, mask: Any) -> tuple[np.ndarray | None, dict[str, int]]:
+        """The pixels to keep, or None for all; and how many each cause leaves out."""
+        tests = {}
         if self.alpha is not None:
-            tests.append(self.alpha > 0)
-        if values.dtype.kind == "f":
-            tests.append(np.isfinite(values).all(axis=2))
-        visible = np.logical_and.reduce(tests) if not all(test.all() for test in tests) else None
-        rgb = eight_bits(three_bands(values, visible) if values.shape[2] > 3 else values, visible)
-        if rgb.shape[2] < 3:
-            rgb = np.dstack([rgb, rgb, rgb] if rgb.shape[2] == 1 else [rgb, rgb.min(axis=2)])
-        return Picture(np.ascontiguousarray(rgb), visible)
+            tests[self.alpha_means] = self.alpha > 0
+        if self.colours.dtype.kind == "f":
+            tests["not finite numbers"] = np.isfinite(self.colours).all(axis=2)
+        if mask is not None:
+            tests["outside the mask"] = _checked_mask(mask, self.colours.shape[:2])
+        visible, left_out = None, dict[str, int]()
+        for cause, passes in tests.items():
+            if count := np.count_nonzero(~passes if visible is None else visible & ~passes):
+                left_out[cause] = int(count)
+                visible = passes if visible is None else visible & passes
+        return visible, left_out
+
+
+def as_rgb(values: np.ndarray) -> np.ndarray:
+    """Three channels: a grey three times, two bands and the lesser of them, or the first three."""
+    if values.shape[2] == 1:
+        return np.dstack([values] * 3)
+    return np.dstack([values, values.min(axis=2)]) if values.shape[2] == 2 else values[..., :3]
 
 
 def as_raster(image: Any, bands: Sequence[int] | None = None) -> Raster:
     """The last of two or four channels is alpha, unless `bands` names it."""
-    array = pillow_pixels(image) if isinstance(image, Image.Image) else np.asanyarray(image)
+    is_pillows = isinstance(image, Image.Image)
+    array, profile = pillow_pixels(image) if is_pillows else (np.asanyarray(image), None)
     if array.dtype.kind not in "biuf":
         raise FcrError("an image is an array of numbers; read a file with fcr_cli.read_image")
     array = array[..., None] if array.ndim == 2 else array
@@ -56,27 +111,32 @@ def as_raster(image: Any, bands: Sequence[int] | None = None) -> Raster:
             f"an image has the shape (height, width) or (height, width, bands), not {array.shape}"
         )
     check_size(array.shape[1], array.shape[0])
-    values, alpha = np.asarray(array), None
+    values, alpha = np.asarray(array, array.dtype.newbyteorder("=")), None
     if values.shape[2] in (2, 4) and values.shape[2] not in (bands or ()):
         values, alpha = values[..., :-1], values[..., -1]
     if np.ma.is_masked(array):
-        alpha = np.where(
-            np.ma.getmaskarray(array).any(axis=2), False, True if alpha is None else alpha
-        )
-    return Raster(values, values, alpha, has_colours=values.shape[2] in (1, 3))
+        has_data = np.asarray(~np.ma.getmaskarray(array).any(axis=2))
+        alpha = has_data if alpha is None else alpha * has_data
+    has_colours = values.shape[2] in (1, 3)
+    return Raster(values, values, alpha, has_colours, profile if has_colours else None)
 
 
-def as_picture(image: Any, mask: Any = None, bands: Sequence[int] | None = None) -> Picture:
-    return as_raster(image, bands).picture(mask, bands)
+def as_picture(image: Any, mask: Any = None, settings: Settings | None = None) -> Picture:
+    raster = as_raster(image, settings.bands if settings else None)
+    return raster.converted(mask, settings).picture
 
 
-def _checked_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    mask = np.asarray(mask)
-    if mask.ndim != 2 or mask.dtype.kind not in "biuf":
-        raise FcrError("a mask is an array of numbers with the shape (height, width)")
-    if mask.shape != shape:
+def check_mask_size(mask: np.ndarray, shape: tuple[int, ...]) -> None:
+    if mask.shape != shape[:2]:
         raise FcrError(
             f"the mask is {size_text(mask.shape)} and the upright image is {size_text(shape)}; "
             "they must be the same size"
         )
+
+
+def _checked_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+    mask = np.ma.filled(np.asanyarray(mask), 0)
+    if mask.ndim != 2 or mask.dtype.kind not in "biuf":
+        raise FcrError("a mask is an array of numbers with the shape (height, width)")
+    check_mask_size(mask, shape)
     return np.nan_to_num(mask) != 0

@@ -1,48 +1,88 @@
-"""Bring values of any type, and any number of bands, to 8-bit colours with their contrast kept."""
+"""Choose the values that become black and white, and scale an image to 8 bits by them.
 
+The choice moves smoothly with the values, so two pictures that are nearly the same look it.
+docs/files.md gives the rules.
+"""
+
+import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 _STRIP = 1 << 20  # values converted at a time, to bound the temporary floats
-_FEWEST_LEVELS = 32  # an image that would keep fewer is stretched
+_SAMPLES = 1 << 18  # pixels that the percentiles and the noise are measured on
+# A fault is at most this many pixels, or this share of a large image.
 _FEW_PIXELS, _FEW_SHARE = 16, 2e-5
-_STRUCTURE = 5  # noise alone spans fewer than this many mean steps between neighbours
-_SAMPLES = 1 << 16
-# Lightness and two colour differences, as orthonormal directions in RGB.
-_OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])
+# Highlights trail off within this share of the range, where a stuck pixel stands apart.
+_TRAIL = 0.1
+# The bulk lies between these percentiles, with this share of their distance added on each side.
+_BULK_PERCENTILES, _BULK_MARGIN = (1, 99), 0.25
+# A range, in mean steps between neighbours: noise alone spans under the first, a scene the second.
+_NOISE_SPAN, _SCENE_SPAN = 5, 8
+# Shares of the type's range: an image that uses the first is stretched, and the second is not.
+_DARK_PICTURE, _NARROW_MEASUREMENT = (1 / 16, 1 / 4), (0.25, 0.45)
+_FLOAT_WHITE = (1, 2)  # floats up to the first are a picture, and from the second a measurement
 
 
-def eight_bits(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
-    """docs/files.md gives the rules. All channels get the same scaling."""
-    if values.dtype == bool:
-        return np.where(values, np.uint8(255), np.uint8(0))
-    if values.dtype == np.uint8:
-        for step in (16, 1):  # a glance settles it for any photo
-            chosen = (slice(None, None, step),) * 2
-            shown = values[chosen] if visible is None else values[chosen][visible[chosen]]
-            if shown.max(initial=0) >= _FEWEST_LEVELS:
-                return values
-    low, high = value_range(values, visible)
-    if values.dtype.kind == "u":
-        shift = max(int(high).bit_length() - 8, 0)
-        if high - low >= _FEWEST_LEVELS << shift or high == low:
-            return np.minimum(values >> shift, 255).astype(np.uint8)
-    elif values.dtype.kind == "f" and 0 <= low <= high <= 1:
-        low, high = (low, high) if 0 < high - low < _FEWEST_LEVELS / 255 else (0, 1)
+class Range(NamedTuple):
+    """The values that become black and white."""
+
+    low: float
+    high: float
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+
+def full_range(dtype: np.dtype) -> Range:
+    """Black and white in a picture of this type."""
+    return Range(0, np.iinfo(dtype).max if dtype.kind in "iu" else 1)
+
+
+def chosen_range(values: np.ndarray, visible: np.ndarray | None, has_profile: bool) -> Range:
+    """The type's full range if the image uses it well, and else the range that it does use."""
+    full = full_range(values.dtype)
+    is_picture = values.dtype == np.uint8 or (has_profile and values.dtype.kind == "u")
+    if values.dtype == bool or (is_picture and _is_plainly_bright(values, visible, full)):
+        return full
+    bulk, extent = used_ranges(values, visible)
+    if values.dtype.kind == "f":
+        size = max(-extent.low, extent.high)
+        fullness = _ramp(extent.span, *_DARK_PICTURE) if extent.span else 1
+        fullness *= 1 - _ramp(size, *_FLOAT_WHITE)
+        full = Range(min(extent.low, 0), max(extent.high, 1))
+    elif values.dtype.kind == "i":
+        fullness = 0
+    elif is_picture:
+        fullness = _ramp(extent.high / full.high, *_DARK_PICTURE)
+    else:
+        fullness = _ramp(bulk.span / full.high, *_NARROW_MEASUREMENT)
+    return _widened(bulk, full, fullness) if bulk.span else full
+
+
+def eight_bits(values: np.ndarray, limits: Range) -> np.ndarray:
+    """(H, W, channels) uint8. Every channel gets the same scaling."""
+    if values.dtype.kind == "u" and limits == full_range(values.dtype):
+        return values if values.itemsize == 1 else (values >> 8 * values.itemsize - 8).astype("u1")
+    if values.dtype.kind == "u" and values.itemsize <= 2 and values.size > 2**16:
+        every_value = np.arange(full_range(values.dtype).high + 1)
+        return eight_bits(every_value[None], limits)[0][values]
     result = np.empty(values.shape, np.uint8)
-    rows = max(1, _STRIP // values[0].size)
+    rows, (low, high) = max(1, _STRIP // values[0].size), limits
     for top in range(0, len(values), rows):
         strip = np.nan_to_num(values[top : top + rows].astype(float), nan=low).clip(low, high)
+        # Halved, since the span of the widest floats would overflow.
         result[top : top + rows] = np.rint((strip / 2 - low / 2) / (high / 2 - low / 2 or 1) * 255)
     return result
 
 
-def value_range(values: np.ndarray, visible: np.ndarray | None) -> tuple[float, float]:
-    """The lowest and highest values that are part of the picture, and not faults.
+def used_ranges(values: np.ndarray, visible: np.ndarray | None) -> tuple[Range, Range]:
+    """The range of the bulk of the pixels, and that of all but the faults.
 
-    Lone pixels and a few small clumps do not count, unless nothing but noise is left without
-    them: then they are the picture, as stars are.
+    Faults are lone pixels, single lines and a few small clumps. A range that holds nothing but
+    noise widens to the rare values, which are then the picture, as stars are.
     """
     planes = list(np.moveaxis(values, 2, 0))
     dark, bright = (
@@ -53,64 +93,80 @@ def value_range(values: np.ndarray, visible: np.ndarray | None) -> tuple[float, 
         dark[~visible] = bright[~visible] = np.nan
     lows, highs = dark[~np.isnan(dark)], bright[~np.isnan(bright)]
     if not len(lows):
-        return 0, 0
-    whole = float(lows.min()), float(highs.max())
-    # Values that a whole 2x2 block of pixels reaches.
+        return Range(0, 0), Range(0, 0)
+    whole, few = _without_extremes(lows, highs, 0), _few(len(lows))
     floors, tops = _over_blocks(np.maximum, dark), _over_blocks(np.minimum, bright)
-    few = max(_FEW_PIXELS, int(_FEW_SHARE * len(lows)))
-    if len(tops) < 8 * few:
-        return whole
-    for spared in (few, 0):
-        low = float(np.partition(floors, spared)[spared])
-        high = float(np.partition(tops, -1 - spared)[-1 - spared])
-        low, high = min(low, high), max(low, high)
-        sample = bright[:: max(1, min(bright.size // _SAMPLES, len(bright) // 16))]
-        steps = np.abs(np.diff(sample.clip(2 * low - high, 2 * high - low).astype(float)))
-        if high - low > _STRUCTURE * np.nansum(steps) / max(np.count_nonzero(steps >= 0), 1):
-            return -_tail_end(-lows, -low, high - low), _tail_end(highs, high, high - low)
-    margin = 2 * (high - low)
-    beyond = np.count_nonzero(lows < low - margin) + np.count_nonzero(highs > high + margin)
-    if beyond > _FEW_PIXELS or not margin:
-        return whole
-    return float(lows[lows >= low - margin].min()), float(highs[highs <= high + margin].max())
+    if len(tops) < 8 * few:  # too small to tell a fault from the picture
+        return whole, whole
+    rows = slice(None, None, max(1, min(bright.size // _SAMPLES, len(bright) // 16)))
+
+    def unless_noise(inner: Range, outer: Range) -> Range:
+        sceneness = _ramp(_span_in_steps(bright[rows], inner), _NOISE_SPAN, _SCENE_SPAN)
+        return _widened(inner, outer, 1 - sceneness)
+
+    solid = _without_extremes(floors, tops, few)
+    rare = _without_extremes(lows, highs, _FEW_PIXELS)
+    extent = unless_noise(solid, rare if rare.span else whole)
+    reach = _with_margin(extent, _TRAIL)
+    extent = Range(float(lows[lows >= reach.low].min()), float(highs[highs <= reach.high].max()))
+    step = max(1, len(tops) // _SAMPLES)
+    low = float(np.percentile(floors[::step], _BULK_PERCENTILES[0], method="lower"))
+    high = float(np.percentile(tops[::step], _BULK_PERCENTILES[1], method="higher"))
+    core = Range(min(low, high), max(low, high))
+    low, high = np.clip(_with_margin(core, _BULK_MARGIN), *extent).tolist()
+    return unless_noise(Range(low, high), extent), extent
 
 
-def _tail_end(values: np.ndarray, end: float, span: float) -> float:
-    """Highlights trail off from the other values, where a fault stands apart."""
-    tail = np.append(end, np.unique(values[(values > end) & (values <= end + 1.5 * span)]))
-    return float(tail[np.argmax(np.diff(tail, append=np.inf) > span / 3)])
+def _is_plainly_bright(values: np.ndarray, visible: np.ndarray | None, full: Range) -> bool:
+    """Whether a glance shows what the whole measurement would, as it does for any usual photo."""
+    corners = [np.s_[y : y - 1 or None : 16, x : x - 1 or None : 16] for y, x in np.ndindex(2, 2)]
+    bright = np.logical_and.reduce(
+        [values[each].max(2) >= _DARK_PICTURE[1] * full.high for each in corners]
+        + [visible[each] for each in corners if visible is not None]
+    )
+    return bool(np.count_nonzero(bright) > _few(values[..., 0].size))
+
+
+def _few(pixels: int) -> int:
+    return max(_FEW_PIXELS, int(_FEW_SHARE * pixels))
 
 
 def _over_blocks(pick: np.ufunc, plane: np.ndarray) -> np.ndarray:
+    """A value for each whole block of 2x2 pixels."""
     plane = pick(plane[1:], plane[:-1])
     plane = pick(plane[:, 1:], plane[:, :-1])
     return plane[~np.isnan(plane)]
 
 
-def three_bands(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
-    """The three mixtures of the bands that vary most from place to place, as colours.
+def _without_extremes(lows: np.ndarray, highs: np.ndarray, spared: int) -> Range:
+    low = float(np.partition(lows, spared)[spared])
+    high = float(np.partition(highs, -1 - spared)[-1 - spared])
+    return Range(min(low, high), max(low, high))
 
-    They are the principal components of what neighbouring pixels agree on, so noise has no say.
-    """
-    count = values.shape[2]
-    low, high = np.transpose([value_range(values[..., [b]], visible) for b in range(count)])
-    shown = np.ones(values.shape[:2], bool) if visible is None else visible
 
-    def scaled(pixels: np.ndarray) -> np.ndarray:
-        return (np.nan_to_num(pixels).clip(low, high) - low) / np.where(high > low, high - low, 1)
+def _span_in_steps(plane: np.ndarray, limits: Range) -> float:
+    """How many mean steps between neighbours the range spans. Faults count as its ends."""
+    steps = np.abs(np.diff(plane.clip(*_with_margin(limits, 1)).astype(float)))
+    mean_step = np.nansum(steps) / max(np.count_nonzero(steps >= 0), 1)
+    if not mean_step:
+        return math.inf if limits.span else 0
+    return limits.span / mean_step
 
-    pixels = values.reshape(-1, count)
-    places = np.flatnonzero(shown.reshape(-1)[1:] & shown.reshape(-1)[:-1])
-    if len(places) < count:
-        return values[..., :3]
-    places = np.random.default_rng(0).choice(places, min(len(places), _SAMPLES), replace=False)
-    mean = scaled(pixels[places]).mean(0)
-    here, beside = scaled(pixels[places]) - mean, scaled(pixels[places + 1]) - mean
-    agreed = np.einsum("pa,pb->ab", here, beside)
-    trust = (agreed.diagonal() / (np.square(here).sum(0) + 1e-12)).clip(0.01, 1)
-    axes = np.linalg.eigh((agreed + agreed.T) * np.outer(trust, trust))[1][:, :-4:-1]
-    axes *= np.sign(axes[np.abs(axes).argmax(0), range(3)])
-    mixing = trust[:, None] * axes @ _OPPONENTS
-    strips = np.array_split(pixels, -(-pixels.size // _STRIP))
-    mixed = [np.einsum("pb,bc->pc", scaled(s) - mean, mixing).astype(np.float32) for s in strips]
-    return np.concatenate(mixed).reshape(*values.shape[:2], 3)
+
+def _with_margin(limits: Range, share: float) -> Range:
+    return Range(limits.low - share * limits.span, limits.high + share * limits.span)
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    """0 up to `start` and 1 from `end`, with equal steps for equal ratios between them."""
+    return math.log(min(max(value, start), end) / start) / math.log(end / start)
+
+
+def _widened(inner: Range, outer: Range, weight: float) -> Range:
+    """`inner` at a weight of 0 and `outer` at 1. Between them, the span grows by equal ratios."""
+    if weight == 1 or not inner.span:
+        return outer
+    if weight == 0 or outer.span <= inner.span:
+        return inner
+    share = inner.span * ((outer.span / inner.span) ** weight - 1) / (outer.span - inner.span)
+    return Range(*(near + share * (far - near) for near, far in zip(inner, outer)))

@@ -1,5 +1,6 @@
 """What a setting accepts, and the settings that methods share. Each method adds its own."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -81,6 +82,11 @@ def _parse_bands(value: Any) -> tuple[int, ...]:
     return require(bool(bands), bands)
 
 
+def _parse_range(value: Any) -> tuple[float, float]:
+    low, high = map(number(-sys.float_info.max, sys.float_info.max).parse, items(value))
+    return require(low < high, (low, high))
+
+
 def _parse_ignored(value: Any) -> Ignored:
     if isinstance(value, str) and value.strip().startswith("#"):
         value = list(bytes.fromhex(value.strip()[1:]))
@@ -92,6 +98,8 @@ def _parse_ignored(value: Any) -> Ignored:
 
 IGNORED = Kind("N|R,G,B", "a label, or a colour such as 224,224,192 or #e0e0c0", _parse_ignored)
 BANDS = Kind("LIST", "band numbers from 1, such as 4,3,2", _parse_bands)
+RANGE = Kind("LOW,HIGH", "two values, the lower first, such as 0,4095", _parse_range)
+MASK_BY = one_of(["brightness", "alpha", "nonzero"])
 SIZE = Kind("N|native", "'native' or a whole number of at least 16", _parse_size)
 THREADS = whole(1, 1024)
 OUTLINE_TOLERANCE = number(0, 1000)
@@ -120,6 +128,9 @@ class Settings:
     )
     bands: tuple[int, ...] | None = setting(
         None, BANDS, "Segment these bands, counted from 1.  [default: all]"
+    )
+    range: tuple[float, float] | None = setting(
+        None, RANGE, "The stored values that become black and white.  [default: to suit]"
     )
 
     def __post_init__(self) -> None:

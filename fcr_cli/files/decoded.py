@@ -1,16 +1,15 @@
-"""What every decoder hands back, and the step from there to colours."""
+"""What every decoder hands back, and the steps that several of them share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-import imagecodecs
 import numpy as np
-from PIL import Image
 
-from fcr_cli.core.pillow import in_srgb
 from fcr_cli.core.pixels import Raster
+
+Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
+_TRANSPOSED = (5, 6, 7, 8)  # of EXIF's orientations
 
 
 class Samples(NamedTuple):
@@ -33,45 +32,41 @@ class Decoder(ABC):
         """The first frame, upright."""
 
     @abstractmethod
-    def raster(self, bands: Sequence[int] | None = None) -> Raster:
-        """The same with its meaning. An alpha channel that `bands` names is a band."""
+    def raster(self) -> Raster:
+        """The same with its meaning. An alpha channel that the chosen bands name is a band."""
+
+    def resolution(self) -> Resolution | None:
+        """What the file states for printing. Call it before reading the pixels."""
+        return None
+
+    def passed_over(self) -> list[str]:
+        """What the file holds besides the pixels that are read, as notes for the user."""
+        return ["only the first frame was used"] if self.has_more_frames else []
+
+    def remarks(self, raster: Raster) -> list[str]:
+        """What the user must know of how the file was understood."""
+        return []
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
+    """Turned and mirrored as an EXIF orientation says."""
+    if orientation in _TRANSPOSED:
         values = values.swapaxes(0, 1)
-    return values[
-        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
-    ]
+    if orientation in (3, 4, 7, 8):
+        values = values[::-1]
+    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
 
 
-def srgb(colours: np.ndarray, profile: bytes | None) -> np.ndarray:
-    """Grey, RGB or CMYK at their own depth. A profile that does not fit is ignored."""
-    height, width, count = colours.shape
-    if colours.dtype == np.uint8 and (profile or count == 4):
-        mode = {1: "L", 3: "RGB", 4: "CMYK"}[count]
-        image = Image.frombytes(mode, (width, height), colours.tobytes())
-        return np.array((in_srgb(image, profile) if profile else image).convert("RGB"))
-    if profile and (colours.dtype == np.uint16 or (colours.dtype.kind == "f" and count < 4)):
-        with suppress(imagecodecs.CmsError):
-            return transformed(colours, profile, {1: "gray", 3: "rgb", 4: "cmyk"}[count])
-    if count < 4:
-        return colours
-    light = 1 - colours / np.float32(
-        np.iinfo(colours.dtype).max if colours.dtype.kind in "iu" else 1
-    )
-    return light[..., :3] * light[..., 3:]
+def upright_resolution(stored: Sequence[float], orientation: int) -> Resolution | None:
+    across, down = map(float, stored)
+    if not (across > 0 and down > 0):
+        return None
+    return (down, across) if orientation in _TRANSPOSED else (across, down)
 
 
-def transformed(colours: np.ndarray, profile: bytes, space: str) -> np.ndarray:
-    values = np.ascontiguousarray(colours, np.float32 if colours.dtype.kind == "f" else np.uint16)
-    return imagecodecs.cms_transform(
-        np.nan_to_num(values[..., 0] if space == "gray" else values),
-        profile,
-        imagecodecs.cms_profile("srgb"),
-        colorspace=space,
-        outcolorspace="rgb",
-        planar=False,
-        # Its shortcut is a coarse table, which loses the shadows of linear data.
-        flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE,
-    )
+def at_full_depth(values: np.ndarray, top: int) -> np.ndarray:
+    """Unsigned values that a file says run to `top`, spread over their whole type."""
+    if values.dtype.kind != "u" or top == np.iinfo(values.dtype).max:
+        return values
+    full = np.iinfo(values.dtype).max
+    return np.rint(values * np.float32(full / top)).clip(0, full).astype(values.dtype)

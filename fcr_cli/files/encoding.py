@@ -42,17 +42,21 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Any = 
     return file.getvalue()
 
 
-def png_bytes(pixels: np.ndarray, record: Record | None = None) -> bytes:
-    """Not through Pillow, which takes several times as long to try every filter."""
+def png_bytes(pixels: np.ndarray, record: Record | None = None, chunks: bytes = b"") -> bytes:
+    """Not through Pillow, which takes several times as long to try every filter.
+
+    `chunks` go in after the record, which must stay near the start.
+    """
     pixels = np.ascontiguousarray(pixels)
     if max(pixels.shape) > _LIBPNG_SIDE:
         encoded = imagecodecs.spng_encode(pixels)
     else:
         quick = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
         encoded = imagecodecs.png_encode(pixels, **quick)
-    return png_with_record(bytes(encoded), record) if record else bytes(encoded)
+    return png_with_record(bytes(encoded), record, chunks) if record else bytes(encoded)
 
 
-def png_with_record(encoded: bytes, record: Record) -> bytes:
+def png_with_record(encoded: bytes, record: Record, chunks: bytes = b"") -> bytes:
     putchunk(text := io.BytesIO(), b"tEXt", f"fcr\0{record}".encode())
-    return b"".join([encoded[:_PNG_HEADER_SIZE], text.getvalue(), encoded[_PNG_HEADER_SIZE:]])
+    header, rest = encoded[:_PNG_HEADER_SIZE], encoded[_PNG_HEADER_SIZE:]
+    return b"".join([header, text.getvalue(), chunks, rest])

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -11,24 +10,34 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from fcr_cli.core.pixels import Raster, as_raster
-from fcr_cli.files.decoded import Decoder, Samples, srgb, upright
+from fcr_cli.core.profiles import stated_profile
+from fcr_cli.files.decoded import (
+    Decoder,
+    Resolution,
+    Samples,
+    at_full_depth,
+    upright,
+    upright_resolution,
+)
 
 _PNG_DEPTH, _PNG_COLOUR_TYPE = 24, 25  # places in the header
+_AV1_FLAGS, _AV1_TWELVE_BITS = 6, 0x20  # a place from the name of the box av1C, and a flag there
+_JP2_DEPTH = 14  # a place from the name of the box ihdr; it holds one less than the bits
 _NOT_DECODED = ("EPS", "WMF")  # these would run another program
 
 
 class PillowDecoder(Decoder):
     """Pillow reads every header; imagecodecs the pixels of which it would drop the low bytes."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._head = file, file.read(32)
+    def __init__(self, file: BinaryIO, bands: Sequence[int] | None = None) -> None:
+        self._file, self._head, self._bands = file, file.read(32), bands
         self._image = image = _opened(file, self._head)
         self.format, self.shape = image.format, (image.height, image.width, len(image.getbands()))
         self.has_more_frames = getattr(image, "is_animated", False)
 
     def samples(self) -> Samples:
-        if (values := self._deep_values()) is not None:
-            return Samples(values)
+        if (deep := self._deep_values()) is not None:
+            return Samples(deep[0])
         image = self._image
         ImageOps.exif_transpose(image, in_place=True)
         values = np.atleast_3d(np.array(image))
@@ -37,32 +46,50 @@ class PillowDecoder(Decoder):
         palette = np.uint8(image.getpalette()).reshape(-1, 3) if image.mode == "P" else None
         return Samples(values, palette)
 
-    def raster(self, bands: Sequence[int] | None = None) -> Raster:
-        profile = self._image.info.get("icc_profile")
-        if (values := self._deep_values()) is not None:
-            raster = as_raster(values, bands)
-        else:
+    def raster(self) -> Raster:
+        if (deep := self._deep_values()) is None:
             ImageOps.exif_transpose(self._image, in_place=True)
-            raster = as_raster(self._image, bands)
-            if raster.colours.dtype == np.uint8:  # its profile has been applied
-                return raster
-        return (
-            raster._replace(colours=srgb(raster.colours, profile)) if raster.has_colours else raster
-        )
+            return as_raster(self._image, self._bands)
+        values, white = deep
+        raster = as_raster(values, self._bands)
+        if raster.has_colours:
+            profile = stated_profile(self._image.info, raster.colours.shape[2])
+            raster = raster._replace(profile=profile)
+        return _with_white(raster, white) if white else raster
 
-    def _deep_values(self) -> np.ndarray | None:
-        decode: Any
-        if self.format == "PNG" and self._head[_PNG_DEPTH] == 16 and self._head[_PNG_COLOUR_TYPE]:
-            decode = imagecodecs.png_decode
-        elif self.format == "JPEG2000" and self._image.mode not in ("CMYK", "P", "PA"):
-            decode = imagecodecs.jpeg2k_decode
-        elif self.format == "AVIF":
-            decode = partial(imagecodecs.avif_decode, index=0)
-        else:
+    def resolution(self) -> Resolution | None:
+        return upright_resolution(self._image.info.get("dpi", (0, 0)), self._orientation())
+
+    def _orientation(self) -> int:
+        return self._image.getexif().get(ExifTags.Base.Orientation, 1)
+
+    def _deep_values(self) -> tuple[np.ndarray, int | None] | None:
+        """The values, and the one that is white if the file says that it is not their type's."""
+        is_png = self.format == "PNG" and self._head[_PNG_DEPTH] == 16
+        is_deep_png = is_png and self._head[_PNG_COLOUR_TYPE]  # Pillow keeps all of plain grey
+        is_jp2 = self.format == "JPEG2000" and self._image.mode not in ("CMYK", "P", "PA")
+        if not (is_deep_png or is_jp2 or self.format == "AVIF"):
             return None
-        orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation, white = self._orientation(), None
         self._file.seek(0)
-        return upright(np.atleast_3d(decode(self._file.read())), orientation)
+        content = self._file.read()
+        if is_deep_png:
+            values = imagecodecs.png_decode(content)
+        elif is_jp2:
+            values = imagecodecs.jpeg2k_decode(content)
+            if self._image.info.get("icc_profile"):  # without one, it may be a satellite's band
+                white = 2 ** (content[content.index(b"ihdr") + _JP2_DEPTH] + 1) - 1
+        else:
+            values = imagecodecs.avif_decode(content, index=0)
+            if values.dtype == np.uint16:
+                flags = content[content.index(b"av1C") + _AV1_FLAGS]
+                white = 4095 if flags & _AV1_TWELVE_BITS else 1023
+        return upright(np.atleast_3d(values), orientation), white
+
+
+def _with_white(raster: Raster, white: int) -> Raster:
+    alpha = None if raster.alpha is None else at_full_depth(raster.alpha, white)
+    return raster._replace(colours=at_full_depth(raster.colours, white), alpha=alpha)
 
 
 def _opened(file: BinaryIO, head: bytes) -> Any:
@@ -83,10 +110,11 @@ class NetpbmDecoder(Decoder):
 
     format = "PNM"
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, bands: Sequence[int] | None = None) -> None:
         from netpbmfile import NetpbmFile
 
         self._file = netpbm = NetpbmFile(file)
+        self._bands = bands
         self.shape = (netpbm.height, netpbm.width, netpbm.depth)
         self.has_more_frames = netpbm.frames > 1
 
@@ -96,11 +124,8 @@ class NetpbmDecoder(Decoder):
             values = values[::-1]
         return Samples(values.astype(values.dtype.newbyteorder("=")))
 
-    def raster(self, bands: Sequence[int] | None = None) -> Raster:
-        raster = as_raster(self.samples().values, bands)
+    def raster(self) -> Raster:
+        raster = as_raster(self.samples().values, self._bands)
         if self._file.magicnumber in ("P1", "P4"):  # 1 is black
             return raster._replace(colours=raster.colours == 0)
-        if raster.colours.dtype == np.uint8 and self._file.maxval < 255:
-            levels = np.rint(raster.colours * (255 / self._file.maxval)).clip(0, 255)
-            return raster._replace(colours=levels.astype(np.uint8))
-        return raster
+        return _with_white(raster, self._file.maxval)

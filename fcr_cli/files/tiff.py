@@ -7,11 +7,20 @@ import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
-from fcr_cli.files.decoded import Decoder, Samples, srgb, transformed, upright
+from fcr_cli.core.profiles import fitting, in_srgb, transformed
+from fcr_cli.files.decoded import (
+    Decoder,
+    Resolution,
+    Samples,
+    at_full_depth,
+    upright,
+    upright_resolution,
+)
+from fcr_cli.files.tiff_pages import FirstFrame
 
 _COLOUR_SAMPLES = {
     **dict.fromkeys([PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE], 1),
@@ -19,24 +28,22 @@ _COLOUR_SAMPLES = {
     PHOTOMETRIC.ICCLAB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_PLAIN = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _PLACEMENT_TAGS, _CRS_TAGS = (33550, 33922, 34264), (34735, 34736, 34737)
 _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
+_PER_INCH = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
+_NEARLY_EXTREME = 0.999  # the lowest float is often written with too few digits
 
 
 class TiffDecoder(Decoder):
     format = "TIFF"
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, bands: Sequence[int] | None = None) -> None:
         self._file = tiff = tifffile.TiffFile(file, name="")
-        self._series = series = tiff.series[0]
-        self._page = page = series.keyframe
-        # Microscopes keep each channel on a page of its own.
-        paged = series.ndim - page.ndim
-        chosen = tuple(slice(None) if axis == "C" else 0 for axis in series.axes[:paged])
-        numbers = np.arange(np.prod(series.shape[:paged], dtype=int)).reshape(series.shape[:paged])
-        self._pages = np.ravel(numbers[chosen]).tolist()
-        self.shape = (page.imagelength, page.imagewidth, page.samplesperpixel * len(self._pages))
-        self.has_more_frames = numbers.size > len(self._pages) or any(
+        self._page = page = tiff.series[0].keyframe
+        self._bands, self._frame = bands, FirstFrame(tiff.series[0], bands)
+        self.shape = self._frame.shape
+        self.has_more_frames = self._frame.has_more or any(
             not (each.keyframe.is_reduced or each.keyframe.is_mask) for each in tiff.series[1:]
         )
         if any(code in page.tags for code in _PLACEMENT_TAGS):
@@ -45,85 +52,130 @@ class TiffDecoder(Decoder):
 
     def samples(self) -> Samples:
         page, palette = self._page, None
-        # (separate samples, H, W, interleaved samples) for each page
-        planes = [self._series[i].asarray(squeeze=False)[:, 0] for i in self._pages]
-        parts = [part for each in planes for part in each]
+        if page.dtype.kind == "f" and (nodata := self._nodata()) is not None:
+            # It fills the tiles that a sparse file lacks, and tifffile rejects the lowest float.
+            page.nodata = np.clip(nodata, np.finfo(page.dtype).min, np.finfo(page.dtype).max)
         if page.photometric == PHOTOMETRIC.PALETTE:
-            palette = (page.colormap.T >> 8 * (page.colormap.max() > 255)).astype(np.uint8)
-        return Samples(self._upright(parts[0] if len(parts) == 1 else np.dstack(parts)), palette)
+            is_deep = page.colormap.max() > 255
+            palette = (page.colormap.T >> 8 if is_deep else page.colormap.T).astype(np.uint8)
+        return Samples(upright(self._frame.read(), self._orientation()), palette)
 
-    def raster(self, bands: Sequence[int] | None = None) -> Raster:
-        if (count := _COLOUR_SAMPLES.get(self._page.photometric)) is None:
+    def raster(self) -> Raster:
+        page = self._page
+        if (count := _COLOUR_SAMPLES.get(page.photometric)) is None:
             raise FcrError("its kind of colours cannot be read; export it as RGB or grey")
         values, palette = self.samples()
-        shown, alpha = self._has_data(values), None
-        for at, kind in enumerate(self._page.extrasamples, count):
-            if kind != EXTRASAMPLE.UNSPECIFIED and at >= max(bands or [0]):
-                # What follows alpha is a drawing program's selections, not bands.
-                values, alpha = values[..., :at], values[..., at]
-                if kind == EXTRASAMPLE.ASSOCALPHA:
-                    values = self._unmultiplied(values, alpha)
-                break
-        if shown is not None:
-            alpha = shown if alpha is None else alpha * shown
-        if count > 1 and not bands and (values[..., count:] == values[0, 0, count:]).all():
+        has_data, alpha, causes = self._has_data(values), None, []
+        if (at := self._alpha_sample()) is not None:
+            # What follows alpha is a drawing program's selections, not bands.
+            values, alpha = values[..., :at], values[..., at]
+            if page.extrasamples[at - count] == EXTRASAMPLE.ASSOCALPHA:
+                values = self._unmultiplied(values, alpha)
+            alpha, causes = at_full_depth(alpha, self._white(alpha)), ["transparent"]
+        if has_data is not None:
+            alpha = has_data if alpha is None else alpha * has_data
+            causes.append("marked as having no data")
+        if count > 1 and not self._bands and (values[..., count:] == values[0, 0, count:]).all():
             values = values[..., :count]  # padding, as in RGBX
+        raster = Raster(values, values, alpha, has_colours=False, alpha_means=" or ".join(causes))
         if values.shape[2] != count:
-            return Raster(values, values, alpha, has_colours=False)
-        colours = srgb(self._colours(values, palette), self._page.iccprofile)
-        if self._page.photometric == PHOTOMETRIC.YCBCR:  # only a way to compress RGB
-            return Raster(colours, colours, alpha)
-        return Raster(values, colours, alpha, self._page.photometric <= PHOTOMETRIC.RGB)
+            return raster
+        colours = self._colours(values, palette)
+        profile = fitting(page.iccprofile, colours.shape[2])
+        if profile and page.photometric in _PLAIN and colours.itemsize > 1:
+            colours = at_full_depth(colours, self._white(values))
+        if page.photometric == PHOTOMETRIC.SEPARATED:
+            return raster._replace(colours=in_srgb(colours, profile))
+        raster = raster._replace(colours=colours, profile=profile)
+        if page.photometric == PHOTOMETRIC.YCBCR:  # only a way to compress RGB
+            return raster._replace(bands=colours, has_colours=True)
+        return raster._replace(has_colours=page.photometric in _PLAIN)
 
-    def _upright(self, values: np.ndarray) -> np.ndarray:
+    def resolution(self) -> Resolution | None:
+        if "XResolution" not in self._page.tags:
+            return None
+        per_inch = _PER_INCH.get(self._page.resolutionunit, 0)
+        stored = [each * per_inch for each in self._page.resolution]
+        return upright_resolution(stored, self._orientation())
+
+    def passed_over(self) -> list[str]:
+        if count := self._frame.possible_bands:
+            return [
+                f"only the first frame of {count} was used; if they are bands, name them, "
+                f"as in --bands 1,{count}"
+            ]
+        return super().passed_over()
+
+    def remarks(self, raster: Raster) -> list[str]:
+        """tifffile and GDAL mark any fourth band as alpha, unless they are told otherwise."""
+        at, opacity = self._alpha_sample(), raster.opacity()
+        if at is None or opacity is None or opacity.min() == 1:
+            return []
+        every = ",".join(map(str, range(1, at + 2)))
+        return [f"the file marks band {at + 1} as alpha; if it is data, add --bands {every}"]
+
+    def _alpha_sample(self) -> int | None:
+        """The first sample that is marked as alpha, after all the chosen bands."""
+        first_extra = _COLOUR_SAMPLES[self._page.photometric]
+        for at, kind in enumerate(self._page.extrasamples, first_extra):
+            if kind != EXTRASAMPLE.UNSPECIFIED and at >= max(self._bands or [0]):
+                return at
+        return None
+
+    def _orientation(self) -> int:
         """A GIS goes by the georeferencing alone."""
-        return upright(values, 1 if self.geotags else self._page.tags.valueof("Orientation", 1))
+        return 1 if self.geotags else self._page.tags.valueof("Orientation", 1)
+
+    def _nodata(self) -> float | None:
+        text = self._page.tags.valueof("GDAL_NODATA")
+        return None if text is None else float(text.replace(",", "."))
 
     def _has_data(self, values: np.ndarray) -> np.ndarray | None:
         """By GDAL's nodata value, or by its mask."""
-        if (text := self._page.tags.valueof("GDAL_NODATA")) is not None:
-            if values.dtype.kind == "f":
-                # The lowest float is often written with too few digits.
-                limits, nodata = np.finfo(values.dtype), float(text.replace(",", "."))
-                extreme = abs(nodata) > 0.999 * float(limits.max)
-                absent = np.abs(values) > 0.999 * limits.max if extreme else values == nodata
-            else:
-                absent = values == float(text)
+        if (nodata := self._nodata()) is not None:
+            is_float = values.dtype.kind == "f"
+            extreme = _NEARLY_EXTREME * float(np.finfo(values.dtype).max) if is_float else np.inf
+            absent = np.abs(values) > extreme if abs(nodata) > extreme else values == nodata
             # Where nodata is 0 or 255, real colours have it in some of their bands.
-            is_colour = values.dtype.kind == "u" and float(text) in (0, 255)
+            is_colour = values.dtype.kind == "u" and nodata in (0, 255)
             return ~(absent.all(axis=2) if is_colour else absent.any(axis=2))
         for each in self._file.series[1:]:
             if each.keyframe.is_mask and each.keyframe.shape == self.shape[:2]:
-                return self._upright(each.keyframe.asarray()) > 0
+                return upright(each.keyframe.asarray(), self._orientation()) > 0
         return None
 
-    def _top(self, values: np.ndarray) -> int:
+    def _white(self, values: np.ndarray) -> int:
         return 1 if values.dtype.kind == "f" else 2 ** int(np.max(self._page.bitspersample)) - 1
 
     def _unmultiplied(self, values: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-        top = self._top(values)
+        top = self._white(values)
         whole = values * (top / np.where(alpha > 0, alpha, top).astype(np.float32))[..., None]
         return whole if top == 1 else np.rint(whole).clip(0, top).astype(values.dtype)
 
     def _colours(self, values: np.ndarray, palette: np.ndarray | None) -> np.ndarray:
-        page, top = self._page, self._top(values)
+        page, top = self._page, self._white(values)
         if palette is not None:
             return palette[values[..., 0].astype(np.uint16)]
         if page.photometric == PHOTOMETRIC.MINISWHITE:
-            values = (
-                ~values
-                if values.dtype == bool
-                else -values
-                if values.dtype.kind == "i"
-                else top - values
-            )
+            values = _inverted(values, top)
         elif page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG:
             image = Image.frombytes("YCbCr", values.shape[1::-1], values.tobytes())
             return np.array(image.convert("RGB"))
         elif page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB):
-            if values.dtype.kind != "f":
-                signed = page.photometric == PHOTOMETRIC.CIELAB
-                sign = np.array([0, 1, 1], np.uint16) * signed * ((top + 1) // 2)
-                values = (values.astype(np.uint16) & top ^ sign) * (65535 // top)
-            return transformed(values, imagecodecs.cms_profile("lab4"), "lab")
-        return values * np.uint8(255 // top) if 1 < top < 255 else values
+            return _from_lab(values, top, is_signed=page.photometric == PHOTOMETRIC.CIELAB)
+        return at_full_depth(values, top) if top < 255 else values
+
+
+def _inverted(values: np.ndarray, white: int) -> np.ndarray:
+    if values.dtype == bool:
+        return ~values
+    return -values if values.dtype.kind == "i" else white - values
+
+
+def _from_lab(values: np.ndarray, top: int, is_signed: bool) -> np.ndarray:
+    """sRGB in 16 bits, or in floats from floats."""
+    if values.dtype.kind != "f":
+        sign_bit = (top + 1) // 2 if is_signed else 0
+        unsigned = (values.astype(np.uint16) & top) ^ np.array([0, sign_bit, sign_bit], np.uint16)
+        values = unsigned * (65535 // top)
+    return transformed(values, imagecodecs.cms_profile("lab4"), "lab")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.gathered import GATHERERS
-from fcr_cli.files.images import read_mask
 from fcr_cli.files.inputs import Item, plan_batch
+from fcr_cli.files.masks import Mask
 from fcr_cli.files.outputs import BATCH_TABLE, GATHERED, OUTPUTS
 from fcr_cli.files.records import Record, sealed
 from fcr_cli.files.replacing import check_replaceable
@@ -44,7 +44,7 @@ class Batch:
 
     def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
         if request.mask:
-            read_mask(request.mask)  # one message, not one for each image
+            Mask(request.mask, request.mask_by)  # one message, not one for each image
         self._inputs, self._output, self._request = inputs, output, request
         self._items = plan_batch(inputs, output, request.kinds, request.mask)
         self.rows = [Row(item.source, NOT_RUN) for item in self._items]

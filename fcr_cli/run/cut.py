@@ -1,39 +1,75 @@
 """Cut one object out of an image file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from fcr_cli.core.errors import about
-from fcr_cli.files.encoding import png_bytes
-from fcr_cli.files.images import decoded, open_image
+import numpy as np
+
+from fcr_cli.core.errors import FcrError, about
+from fcr_cli.files.cutouts import fits_png, picture_bytes
+from fcr_cli.files.images import decoded, decoding, open_image
 from fcr_cli.files.records import Record, file_digest, sealed
 from fcr_cli.files.replacing import check_not_input, check_replaceable
 from fcr_cli.files.writing import check_writable, write_whole
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.prompts import Prompts
 from fcr_cli.run.library import prepared
+from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
 from fcr_cli.views.cutout import cutout
 
 
-def cut_file(
-    source: Path, folder: Path, request: Request, **clicks: Any
-) -> tuple[float, list[Path]]:
-    """The object's share of the picture, and the files. `clicks` are for `Tree.select`."""
+class Cut(NamedTuple):
+    share: float  # of the picture
+    written: list[Path]
+    notes: list[str]
+    remarks: list[str]  # for the closing line
+
+
+def cut_file(source: Path, folder: Path, name: str | None, request: Request, **clicks: Any) -> Cut:
+    """Write the cut-out and the mask. `name` tells objects apart; `clicks` are `Tree.select`'s."""
     check_writable(folder)
-    paths = {kind: folder / f"{source.stem}.{kind}.png" for kind in ("cutout", "mask")}
-    with open_image(source) as decoder:
-        record = Record.of(request.settings, file_digest(source), source)
-        for path in paths.values():
-            check_not_input(path, [source])
-            check_replaceable(path, record, request.force)
-        raster, picture = decoded(decoder, bands=request.settings.bands)
+    settings, stem = request.settings, f"{source.stem}.{name}" if name else source.stem
+    with open_image(source, settings.bands) as decoder:
+        record = Record.of(settings, file_digest(source), source)
+        with decoding():
+            resolution = decoder.resolution()
+        raster, conversion = decoded(decoder, settings)
+        notes, remarks = decoder.passed_over(), reading_remarks(decoder, raster, conversion)
+    raster, picture = raster.with_bands(settings.bands), conversion.picture
+    suffix = ".png" if fits_png(raster.colours.dtype) else ".tif"
+    paths = {folder / f"{stem}.cutout{suffix}": "cutout", folder / f"{stem}.mask.png": "mask"}
     with about(source):
+        earlier = []
+        for path in paths:
+            check_not_input(path, [source])
+            if check_replaceable(path, record, request.force) and not request.force:
+                earlier.append(path)
         visible = picture.rgb[..., 0] | 1 if picture.visible is None else picture.visible
         Prompts.checked(**clicks, visible=visible)  # before the work
-        tree = pipeline.uncut(picture, prepared(request.settings), request.threads).tree
+        tree = pipeline.uncut(picture, prepared(settings), request.threads).tree
         assert tree is not None
         mask = tree.select(**clicks)
-        pixels = {"cutout": cutout(picture, mask, raster.alpha), "mask": mask.view("uint8") * 255}
-    write_whole({paths[k]: sealed(png_bytes(pixels[k], record.adding(kind=k))) for k in paths})
-    return float(mask.mean()), list(paths.values())
+        if earlier:
+            _check_same_object(earlier[-1], mask)
+        pixels = {"cutout": cutout(raster, mask), "mask": mask * np.uint8(255)}
+        profiles = {"cutout": raster.profile, "mask": None}
+    contents = {
+        path: picture_bytes(
+            pixels[kind], path.suffix, record.adding(kind=kind), resolution, profiles[kind]
+        )
+        for path, kind in paths.items()
+    }
+    write_whole({path: sealed(content) for path, content in contents.items()})
+    return Cut(float(mask.mean()), list(paths), notes, remarks)
+
+
+def _check_same_object(earlier: Path, mask: np.ndarray) -> None:
+    """`earlier` is a mask or a cut-out; in both, the last sample shows the object."""
+    with open_image(earlier) as decoder, decoding():
+        taken = decoder.samples().values[..., -1] > 0
+    if taken.any() and not (taken.shape == mask.shape and (taken & mask).any()):
+        raise FcrError(
+            f"{earlier} holds another object; keep both by adding --name NAME, "
+            "or replace it with --force"
+        )

@@ -64,7 +64,7 @@ def segment(
     ((512, 512), 12)
     """
     chosen = make_settings({"method": method, **settings})
-    picture, threads = as_picture(image, mask, chosen.bands), THREADS.check("threads", threads)
+    picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
     return pipeline.run(picture, prepared(chosen), threads).labels
 
 
@@ -90,7 +90,7 @@ def segment_tree(
     work_size : int, "native" or "auto"
         The longest side to work at. "auto" is 320, with small things on plain ground added.
     **settings
-        `bands`, `min_size`, and for "deep" `model`, as for `segment`.
+        `bands`, `range`, `min_size`, and for "deep" `model`, as for `segment`.
 
     Examples
     --------
@@ -105,7 +105,7 @@ def segment_tree(
     chosen: Any = make_settings(
         {"method": method, "seed": seed, "work_size": work_size, **settings}
     )
-    picture, threads = as_picture(image, mask, chosen.bands), THREADS.check("threads", threads)
+    picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
     whole = pipeline.uncut(picture, prepared(chosen), threads).tree
     assert whole is not None
     tree = whole.without_small(chosen.min_size) if chosen.min_size > 1 else whole

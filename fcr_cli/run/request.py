@@ -7,11 +7,18 @@ from typing import Any
 
 from fcr_cli.core.errors import SettingError, about
 from fcr_cli.core.limits import core_count
-from fcr_cli.core.settings import AUTO, OUTLINE_TOLERANCE, USUAL_SIZE, HierarchySettings, Settings
+from fcr_cli.core.settings import (
+    AUTO,
+    MASK_BY,
+    OUTLINE_TOLERANCE,
+    USUAL_SIZE,
+    HierarchySettings,
+    Settings,
+)
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import HIERARCHIES, make_settings
 
-_NOT_SETTINGS = ("mask", "tolerance")
+_NOT_SETTINGS = ("mask", "mask_by", "tolerance")
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,7 @@ class Request:
     settings: Settings
     kinds: tuple[str, ...]
     mask: Path | None = None
+    mask_by: str | None = None  # None lets the file say
     tolerance: float | None = None  # of the outlines; None lets the regions decide
     all_possible: bool = False  # `kinds` came from "all"
     force: bool = False
@@ -41,7 +49,7 @@ def make_request(
 ) -> Request:
     """`asked` adds to the `usual` outputs, unless it names the labels."""
     values = _over_config(config, values) if config else dict(values)
-    mask, tolerance = (values.pop(name, None) for name in _NOT_SETTINGS)
+    mask, mask_by, tolerance = (values.pop(name, None) for name in _NOT_SETTINGS)
     possible = possible_kinds(settings := make_settings(values))
     if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
         methods = " or ".join(HIERARCHIES)
@@ -49,10 +57,16 @@ def make_request(
     wanted = possible if "all" in asked else [*asked, *([] if "labels" in asked else usual)]
     kinds = tuple(kind for kind in possible if kind in wanted)
     tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
+    if mask_by is not None:
+        mask_by = MASK_BY.check("mask_by", mask_by)
+        if mask is None:
+            raise SettingError("--mask-by says how to read a mask; add --mask FILE")
     if threads is None:  # counting the cores takes longer than they save on a short job
         is_long = settings.backbone or settings.work_size not in (AUTO, USUAL_SIZE)
         threads = core_count() if is_long else 1
-    return Request(settings, kinds, mask, tolerance, "all" in asked, threads=threads, **rest)
+    return Request(
+        settings, kinds, mask, mask_by, tolerance, "all" in asked, threads=threads, **rest
+    )
 
 
 def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """One image from its file to its outputs, without losing anything that is there already."""
 
-import hashlib
 import os
 import shlex
 from collections.abc import Iterable
@@ -14,13 +13,15 @@ import numpy as np
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
 from fcr_cli.files.encoding import roomy_suffix
-from fcr_cli.files.images import decoded, open_image, read_mask
+from fcr_cli.files.images import decoded, open_image
+from fcr_cli.files.masks import Mask
 from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
 from fcr_cli.files.records import Record, file_digest, read_record, sealed
 from fcr_cli.files.replacing import check_not_input, check_replaceable
 from fcr_cli.files.writing import write_whole
 from fcr_cli.methods import pipeline
 from fcr_cli.run.library import prepared
+from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
 from fcr_cli.views.files import Result
 
@@ -38,10 +39,11 @@ class Outcome:
 
 
 def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
-    mask, settings = read_mask(request.mask) if request.mask else None, request.settings
-    with open_image(source) as decoder:
-        record = Record.of(settings, file_digest(source), source, _mask_digest(mask))
-        notes, kinds = ["only the first frame was used"] * decoder.has_more_frames, request.kinds
+    settings = request.settings
+    mask = Mask(request.mask, request.mask_by) if request.mask else None
+    with open_image(source, settings.bands) as decoder:
+        record = Record.of(settings, file_digest(source), source, mask.digest if mask else "none")
+        notes, kinds = decoder.passed_over(), request.kinds
         geotags = decoder.geotags
         if geotags and request.all_possible and not find_spec("rasterio"):
             notes.append('no GeoJSON was written, which for a GeoTIFF needs the extra "geo"')
@@ -52,7 +54,8 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
             wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
             if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
                 return Outcome(count, notes=tuple(notes))
-        raster, picture = decoded(decoder, mask, settings.bands)
+        raster, conversion = decoded(decoder, settings, mask.kept if mask else None)
+        picture, remarks = conversion.picture, reading_remarks(decoder, raster, conversion)
     with about(source):
         found = pipeline.run(picture, prepared(settings), request.threads)
         count = int(found.labels.max())
@@ -80,17 +83,13 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     write_whole(
         contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
     )
-    remarks = list(found.hints)
+    remarks += found.hints
     is_chosen = getattr(settings, "regions", None) is not None
-    if count == 1 and not (remarks or is_chosen or _is_flat(picture.rgb, found.labels)):
+    if count == 1 and not (found.hints or is_chosen or _is_flat(picture.rgb, found.labels)):
         remarks.append(f"for more than one region, try {settings.more_regions}")
     return Outcome(
         count, list(contents), tuple(notes), found.clusters, tuple(remarks), bool(others)
     )
-
-
-def _mask_digest(mask: np.ndarray | None) -> str:
-    return "none" if mask is None else hashlib.sha256(np.packbits(mask).tobytes()).hexdigest()
 
 
 def _is_flat(rgb: np.ndarray, labels: np.ndarray) -> bool:
@@ -153,5 +152,14 @@ def _command(source: Path, request: Request) -> str:
             text = ",".join(map(str, value)) if isinstance(value, tuple) else value
             words += [f"--{each.name.replace('_', '-')}", "native" if text is None else str(text)]
     if request.mask:
-        words += ["--mask", os.path.relpath(request.mask.resolve(), source.parent.resolve())]
+        words += ["--mask", _seen_from(source.parent, request.mask)]
+    if request.mask_by:
+        words += ["--mask-by", request.mask_by]
     return shlex.join(words)
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    try:
+        return os.path.relpath(path.resolve(), folder.resolve())
+    except ValueError:  # Windows has no relative path to another drive
+        return str(path.resolve())

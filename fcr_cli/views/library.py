@@ -7,6 +7,7 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import as_label_map, check_one_size, compact
 from fcr_cli.core.pixels import as_picture, as_raster
+from fcr_cli.core.profiles import in_srgb
 from fcr_cli.core.settings import OUTLINE_TOLERANCE
 from fcr_cli.views import pictures
 from fcr_cli.views.cutout import cutout as soft_cutout
@@ -68,7 +69,7 @@ def region_table(labels: Any, image: Any) -> dict[str, Any]:
 
     raster = as_raster(image)
     numbers, values = _numbered(labels, raster.bands)
-    columns = region_columns(numbers, raster, raster.picture().rgb)
+    columns = region_columns(numbers, raster, raster.converted().picture.rgb)
     return columns | {"label": values[1:], "neighbours": [values[n] for n in columns["neighbours"]]}
 
 
@@ -109,7 +110,10 @@ def polygons(labels: Any, tolerance: float | None = None) -> dict[int, Any]:
 
 
 def cutout(mask: Any, image: Any) -> np.ndarray:
-    """The masked object on a transparent ground, with a slightly soft edge, as (H, W, 4) uint8.
+    """The masked object on a transparent ground, with a slightly soft edge, as (H, W, 4).
+
+    It has the image's own values and type. Its alpha runs to 1 in floats, and otherwise to the
+    type's highest value.
 
     Parameters
     ----------
@@ -121,13 +125,14 @@ def cutout(mask: Any, image: Any) -> np.ndarray:
     --------
     >>> import fcr_cli
     >>> fcr_cli.cutout([[False, True]], [[1.0, 1.0]])[0, 0].tolist()
-    [0, 0, 0, 0]
+    [0.0, 0.0, 0.0, 0.0]
     """
     raster = as_raster(image)
-    picture = raster.picture()
-    shown = _numbered(mask, picture.rgb)[0] > 0
+    if raster.profile:  # a Pillow image's, which an array cannot carry
+        raster = raster._replace(colours=in_srgb(raster.colours, raster.profile))
+    visible, _ = raster.visible(_numbered(mask, raster.bands)[0])
     return soft_cutout(
-        picture, shown if picture.visible is None else shown & picture.visible, raster.alpha
+        raster, np.ones(raster.bands.shape[:2], bool) if visible is None else visible
     )
 
 

@@ -149,7 +149,9 @@ def test_only_our_result_for_the_same_picture_is_replaced(photo):
 
 
 def test_one_region_in_a_picture_that_is_not_flat_says_what_to_try():
-    assert "1 region; for more than one region, try --k2" in fcr("segment", "a.png", "--k2", 1).stdout
+    assert (
+        "1 region; for more than one region, try --k2" in fcr("segment", "a.png", "--k2", 1).stdout
+    )
     assert "try" not in fcr("segment", save(np.full((40, 40), 90, np.uint8), "flat.png")).stdout
 
 

@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 import fcr_cli
 from fcr_cli import FcrError, read_image
@@ -79,11 +79,13 @@ def test_two_files_of_one_picture(data, first, second, most):
 
 def test_depth_and_profile(data):
     deep, rocket = data / "images/pillow/16bit.cropped.tif", data / "images/skimage/rocket.jpg"
-    assert np.array_equal(read_image(deep)[..., 0], load(deep) >> 2)
+    assert np.corrcoef(read_image(deep)[..., 0].ravel(), load(deep).ravel())[0, 1] > 0.99
+    assert np.ptp(read_image(deep)) == 255
     assert difference(read_image(rocket), load(rocket)) == pytest.approx(5.7, abs=0.1)
-    for name in ("pngsuite/basn0g16.png", "pillow/hopper_16bit.pgm"):
-        path = data / "images" / name
-        assert np.array_equal(read_image(path)[..., 0], load(path) >> 8)
+    path = data / "images/pillow/hopper_16bit.pgm"
+    assert np.array_equal(read_image(path)[..., 0], load(path) >> 8)
+    path = data / "images/pngsuite/basn0g16.png"  # it states a gamma of 1
+    assert np.abs(read_image(path)[..., 0] - 255 * (load(path) / 65535) ** (1 / 2.2)).mean() < 2
 
 
 DEEP_WRITERS = {
@@ -151,14 +153,35 @@ def test_a_file_cut_short(tmp_path, photo, suffix):
         read_image(path)
 
 
-def test_masks_as_people_save_them(tmp_path):
-    keep = np.add(*np.indices((40, 50))) > 30
-    white = keep * np.uint8(255)
-    for name, pixels in {
-        "bits.png": keep,
-        "ones.png": keep.astype(np.uint8),
-        "red.png": np.dstack([white, 0 * white, 0 * white]),
-        "cutout.png": np.dstack([~white, ~white, ~white, white]),
-        "lossy.jpg": white,
-    }.items():
-        assert np.array_equal(images.read_mask(save(pixels, tmp_path / name)), keep)
+@pytest.mark.parametrize("name", ["adobe10.avif", "gama.png"])
+def test_stated_colours(data, name):
+    folder = data / "faults/pixels"
+    assert difference(read_image(folder / name), read_image(folder / "plain.png")) < 3
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("gamma", [1, 1 / 1.5, 0.45455])
+def test_a_pngs_gamma(tmp_path, photo, gamma, grey):
+    image = photo[..., 1] if grey else photo
+    light = np.where(image > 10, ((image / 255 + 0.055) / 1.055) ** 2.4, image / 255 / 12.92)
+    is_usual = gamma == 0.45455  # the value that stands for sRGB
+    stored = image if is_usual else np.rint(255 * light**gamma).astype(np.uint8)
+    (info := PngImagePlugin.PngInfo()).add(b"gAMA", struct.pack(">I", round(gamma * 1e5)))
+    found = read_image(save(stored, tmp_path / "a.png", pnginfo=info))
+    assert difference(found, np.atleast_3d(image)) <= (0 if is_usual else 2)
+
+
+def test_a_pngs_primaries(tmp_path):
+    adobe = np.array([0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06]) * 1e5
+    (info := PngImagePlugin.PngInfo()).add(b"cHRM", adobe.round().astype(">u4").tobytes())
+    green = np.full((8, 8, 3), [144, 255, 60], np.uint8)  # sRGB's purest, in Adobe RGB
+    red, *_ = read_image(save(green, tmp_path / "a.png", pnginfo=info))[0, 0]
+    assert red < 20
+
+
+def test_a_profile_on_12_bits(tmp_path, photo):
+    linear = imagecodecs.cms_profile("gray", gamma=1.0)
+    light = ((photo[..., 1] / 255 + 0.055) / 1.055) ** 2.4
+    values = np.rint(light * 4095).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", values, bitspersample=12, iccprofile=linear)
+    assert difference(read_image(tmp_path / "a.tif"), photo[..., 1:2]) < 2

@@ -7,12 +7,12 @@ import sys
 import numpy as np
 import pytest
 import tifffile
+from scipy.ndimage import gaussian_filter
 
 import fcr_cli
 from fcr_cli import FcrError, read_image
 from fcr_cli.core.pixels import as_picture
-from fcr_cli.files.images import read_mask
-from tests.helpers import fcr, load, rows, same_regions, save
+from tests.helpers import fcr, load, refused, rows, same_regions, save
 
 
 @pytest.mark.parametrize(
@@ -96,19 +96,94 @@ def test_every_band_counts_and_the_table_has_the_files_own_units(here):
         read_image("b.tif", bands=7)
 
 
-def test_a_mask_with_some_transparent_pixels(tmp_path, photo):
-    y, x = np.indices(photo.shape[:2])
-    white, opaque = (x < 50) * np.uint8(255), (y > 9) * np.uint8(255)
-    assert np.array_equal(
-        read_mask(save(np.dstack([white] * 3 + [opaque]), tmp_path / "m.png")), (x < 50) & (y > 9)
-    )
-    assert np.array_equal(
-        read_mask(save(np.dstack([photo * (x < 99)[..., None], opaque]), tmp_path / "c.png")), y > 9
-    )
+def brightness(values):
+    return as_picture(values).rgb.mean()
+
+
+@pytest.mark.parametrize(
+    ("kind", "tops"),
+    [
+        ("u1", range(12, 80)),
+        ("u2", np.geomspace(200, 65535, 200)),
+        ("f4", np.geomspace(0.01, 8, 200)),
+        ("i2", np.geomspace(200, 32767, 20)),
+    ],
+)
+@pytest.mark.parametrize("black", [0, 0.4])
+def test_the_scaling_has_no_cliffs(photo, kind, tops, black):
+    shades = black + (1 - black) * photo / 255
+    found = np.array([brightness((shades * top).astype(kind)) for top in tops])
+    # A step in the values changes the picture by a few times as much, at most.
+    assert (np.abs(np.diff(np.log(found))) < 4 * np.diff(np.log(tops))).all()
+
+
+def test_one_pixel_changes_nothing_else(photo):
+    for values, peak in ((photo * np.uint16(16), 4105), (photo // 9, 32), (photo // 9, 255)):
+        (raised := values.copy())[40, 40] = peak
+        assert brightness(raised) == pytest.approx(brightness(values), rel=0.03)
+        assert brightness(values) > 0.33 * photo.mean()
+
+
+def test_a_saturated_patch_does_not_darken_the_rest(photo):
+    (glared := photo * np.uint16(16))[:8, :8] = 65535
+    assert brightness(glared) > 0.75 * photo.mean()
+
+
+def test_a_long_tail_leaves_usable_contrast():
+    field = gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 3)
+    rgb = as_picture((400 * np.exp(0.7 * field / field.std())).astype(np.uint16)).rgb
+    assert np.median(rgb) > 30 and np.mean(rgb == 255) < 0.01
+
+
+def test_a_real_satellite_band(data):
+    grey = read_image(data / "faults/pixels/dark16.tif")[..., 0]
+    assert np.median(grey) > 50 and np.mean(grey == 255) < 0.01
+
+
+def test_8_bit_pictures_that_are_not_very_dark_stay_as_they_are(photo):
+    (night := photo // 12)[10:20, 10:20] = 250
+    for image in (photo, photo // 3, photo // 16 + 200, night):
+        assert np.array_equal(as_picture(image).rgb, image)
+    assert np.array_equal(as_picture(photo / 255).rgb, photo)
+
+
+def test_hidden_pixels_do_not_decide_the_scaling(photo):
+    keep = np.indices(photo.shape[:2])[1] < 60
+    for dark in (photo // 10, photo * np.uint16(4)):
+        lit = np.where(keep[..., None], dark, np.iinfo(dark.dtype).max)
+        assert np.array_equal(*(as_picture(each, keep).rgb[keep] for each in (dark, lit)))
+
+
+def test_range_sets_black_and_white(here, photo):
+    tifffile.imwrite("b.tif", values := photo.astype(np.int16) * 4 - 100, photometric="rgb")
+    assert np.array_equal(read_image("b.tif", range=(-100, 920)), photo)
+    assert np.array_equal(read_image("b.tif", range="0,255"), values.clip(0, 255))
+    assert np.array_equal(read_image(save(photo // 12, "c.png"), range=(0, 255)), photo // 12)
+    assert "stretched" not in fcr("segment", "b.tif", "--range", "0,255").stdout
+    assert np.array_equal(load("b.labels.png"), fcr_cli.segment(values.clip(0, 255).astype("u1")))
+    assert np.array_equal(load("b.labels.png"), fcr_cli.segment(values, range=(0, 255)))
+    assert "the lower first" in refused("segment", "b.tif", "--range", "9,9", status=2)
+
+
+def test_the_closing_line_gives_the_range_that_was_chosen(here, photo):
+    tifffile.imwrite("b.tif", photo * np.uint16(7) + 1000)
+    assert "--range 1000,2785" in fcr("segment", "b.tif").stdout.splitlines()[0]
+
+
+def test_bands_of_noise_do_not_tint_a_band_with_a_picture():
+    rng, truth = np.random.default_rng(0), np.indices((200, 200))[1] // 50 % 2
+    values = rng.uniform(0, 1, (200, 200, 6))
+    values[..., 5] = truth + rng.normal(0, 0.02, truth.shape)
+    rgb = as_picture(values).rgb.astype(float)
+    assert max(rgb[truth == side].std(axis=0).max() for side in (0, 1)) < 6
 
 
 def test_a_file_object_is_read_and_pillows_limit_is_left_alone(here, photo):
     assert np.array_equal(read_image(io.BytesIO((here / "a.png").read_bytes())), photo)
+    assert np.array_equal(read_image((here / "a.png").read_bytes()), photo)
+    for wrong in (b"a.png", photo, None):
+        with pytest.raises(FcrError):
+            read_image(wrong)
     script = "import PIL.Image as I, fcr_cli; I.MAX_IMAGE_PIXELS = 9; "
     script += "fcr_cli.read_image('a.png'); print(I.MAX_IMAGE_PIXELS)"
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"9"]

@@ -1,0 +1,66 @@
+"""The files of `fcr cut`, which keep the source's depth, profile and resolution."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+from PIL.PngImagePlugin import putchunk
+
+from fcr_cli.core.profiles import fitting
+from fcr_cli.files.decoded import Resolution
+from fcr_cli.files.encoding import png_bytes
+from fcr_cli.files.records import Record
+
+_INCHES_PER_METRE = 1 / 0.0254
+_MOST_PER_METRE = 2**31 - 1
+
+
+def fits_png(dtype: np.dtype) -> bool:
+    return dtype in (bool, np.uint8, np.uint16)
+
+
+def picture_bytes(
+    pixels: np.ndarray,
+    suffix: str,
+    record: Record,
+    resolution: Resolution | None,
+    profile: bytes | None = None,
+) -> bytes:
+    """A mask or an RGBA cut-out, as `.png` or `.tif`."""
+    if fitting(profile, channels=1):  # a grey's profile is valid only in a grey file
+        pixels = pixels[..., 2:]
+    write = _png if suffix == ".png" else _tiff
+    return write(pixels, record, resolution, profile)
+
+
+def _png(
+    pixels: np.ndarray, record: Record, resolution: Resolution | None, profile: bytes | None
+) -> bytes:
+    chunks = io.BytesIO()
+    if profile:
+        putchunk(chunks, b"iCCP", b"ICC profile\0\0" + zlib.compress(profile))
+    if resolution:
+        per_metre = [round(min(each * _INCHES_PER_METRE, _MOST_PER_METRE)) for each in resolution]
+        putchunk(chunks, b"pHYs", struct.pack(">IIB", *per_metre, 1))
+    return png_bytes(pixels, record, chunks.getvalue())
+
+
+def _tiff(
+    pixels: np.ndarray, record: Record, resolution: Resolution | None, profile: bytes | None
+) -> bytes:
+    import tifffile
+
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file,
+        pixels,
+        photometric="rgb" if pixels.shape[2:] == (4,) else "minisblack",
+        extrasamples=["unassalpha"] if pixels.ndim == 3 else None,
+        description=str(record),
+        metadata=None,
+        compression="zlib",
+        resolution=resolution,
+        iccprofile=profile,
+    )
+    return file.getvalue()
