@@ -15,6 +15,8 @@ from fcr_cli.core.profiles import in_srgb
 from fcr_cli.core.scaling import Range, chosen_range, eight_bits, full_range, used_ranges
 from fcr_cli.core.settings import Settings
 
+_MASKED = "outside the mask"
+
 
 class Picture(NamedTuple):
     rgb: np.ndarray  # (H, W, 3) uint8
@@ -83,11 +85,13 @@ class Raster(NamedTuple):
         if self.colours.dtype.kind == "f":
             tests["not finite numbers"] = np.isfinite(self.colours).all(axis=2)
         if mask is not None:
-            tests["outside the mask"] = _checked_mask(mask, self.colours.shape[:2])
+            tests[_MASKED] = _checked_mask(mask, self.colours.shape[:2])
         visible, left_out = None, dict[str, int]()
         for cause, passes in tests.items():
-            if count := np.count_nonzero(~passes if visible is None else visible & ~passes):
-                left_out[cause] = int(count)
+            count = int(np.count_nonzero(~passes if visible is None else visible & ~passes))
+            if count or cause == _MASKED:  # a mask that hides nothing is worth a word
+                left_out[cause] = count
+            if count:
                 visible = passes if visible is None else visible & passes
         return visible, left_out
 

@@ -16,8 +16,9 @@ _SAMPLES = 1 << 18  # pixels that the percentiles and the noise are measured on
 _FEW_PIXELS, _FEW_SHARE = 16, 2e-5
 # Highlights trail off within this share of the range, where a stuck pixel stands apart.
 _TRAIL = 0.1
-# The bulk lies between these percentiles, with this share of their distance added on each side.
-_BULK_PERCENTILES, _BULK_MARGIN = (1, 99), 0.25
+# The bulk leaves out about 1% on each side. It takes a mean over these shares, so that a bright
+# patch moves it gradually as it grows. A share of its span is then added on each side.
+_TAIL_SHARES, _BULK_MARGIN = np.geomspace(0.005, 0.04, 32), 0.25
 # A range, in mean steps between neighbours: noise alone spans under the first, a scene the second.
 _NOISE_SPAN, _SCENE_SPAN = 5, 8
 # Shares of the type's range: an image that uses the first is stretched, and the second is not.
@@ -109,12 +110,24 @@ def used_ranges(values: np.ndarray, visible: np.ndarray | None) -> tuple[Range, 
     extent = unless_noise(solid, rare if rare.span else whole)
     reach = _with_margin(extent, _TRAIL)
     extent = Range(float(lows[lows >= reach.low].min()), float(highs[highs <= reach.high].max()))
-    step = max(1, len(tops) // _SAMPLES)
-    low = float(np.percentile(floors[::step], _BULK_PERCENTILES[0], method="lower"))
-    high = float(np.percentile(tops[::step], _BULK_PERCENTILES[1], method="higher"))
-    core = Range(min(low, high), max(low, high))
-    low, high = np.clip(_with_margin(core, _BULK_MARGIN), *extent).tolist()
+    low, high = np.clip(_bulk(floors, tops, whole), *extent).tolist()
     return unless_noise(Range(low, high), extent), extent
+
+
+def _bulk(floors: np.ndarray, tops: np.ndarray, whole: Range) -> Range:
+    """From the blocks' lowest and highest values."""
+    step = max(1, len(tops) // _SAMPLES)
+    floors, tops = floors[::step].astype(float), tops[::step].astype(float)
+    # A saturated area and a blank border hold one extreme value, and need no contrast.
+    has_detail = (floors < whole.high) & (tops > whole.low)
+    if not has_detail.any():
+        return whole
+    lows = np.quantile(floors[has_detail], _TAIL_SHARES)
+    highs = np.quantile(tops[has_detail], 1 - _TAIL_SHARES)
+    middle = np.median(floors[has_detail] / 2 + tops[has_detail] / 2)
+    with np.errstate(divide="ignore"):
+        below, above = (np.exp(np.log(np.abs(each - middle)).mean()) for each in (lows, highs))
+    return _with_margin(Range(middle - below, middle + above), _BULK_MARGIN)
 
 
 def _is_plainly_bright(values: np.ndarray, visible: np.ndarray | None, full: Range) -> bool:

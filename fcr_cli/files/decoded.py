@@ -9,6 +9,8 @@ import numpy as np
 from fcr_cli.core.pixels import Raster
 
 Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
+INCH, _CENTIMETRE = 2, 3  # as TIFF and EXIF number them
+_UNITS_PER_INCH = {INCH: 1, _CENTIMETRE: 2.54}
 _TRANSPOSED = (5, 6, 7, 8)  # of EXIF's orientations
 
 
@@ -57,8 +59,9 @@ def upright(values: np.ndarray, orientation: int) -> np.ndarray:
     return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
 
 
-def upright_resolution(stored: Sequence[float], orientation: int) -> Resolution | None:
-    across, down = map(float, stored)
+def upright_resolution(stored: Sequence[float], unit: int, orientation: int) -> Resolution | None:
+    """From pixels per `unit`, across and down the picture as it is stored."""
+    across, down = (float(each) * _UNITS_PER_INCH.get(unit, 0) for each in stored)
     if not (across > 0 and down > 0):
         return None
     return (down, across) if orientation in _TRANSPOSED else (across, down)

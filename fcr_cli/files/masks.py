@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.core.label_arrays import solid_share
 from fcr_cli.core.pixels import Raster, as_rgb, check_mask_size
 from fcr_cli.core.scaling import eight_bits, full_range
 from fcr_cli.files.images import decoding, open_image
@@ -12,7 +13,8 @@ from fcr_cli.files.records import file_digest, read_record
 
 _LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF", "WEBP")
 _BY_KIND = {"cutout": "alpha", "labels": "nonzero"}  # what fcr's own files say of themselves
-_LOSS = 8  # levels of 255, by which saving a picture may change its colours on average
+_LOSS = 24  # levels of 255, by which saving a picture may change a patch of it
+_LEAST_CHROMA = 8  # levels of 255 between the channels, on average
 
 
 class Mask:
@@ -28,7 +30,11 @@ class Mask:
             by = _BY_KIND.get(record.fields.get("kind", ""))
         self._path, self._by, self._colours = path, by, raster.colours
         self.digest = file_digest(path) + (f"/{by}" if by else "")  # for the record
-        level = np.abs(np.nan_to_num(raster.colours)).max(axis=2)
+        # tifffile saves an array of booleans so that viewers show True as black.
+        self._is_inverted = raster.bands.dtype == bool and raster.colours is not raster.bands
+        self._is_inverted &= decoder.format == "TIFF"
+        values = raster.bands if self._is_inverted and by == "nonzero" else raster.colours
+        level = np.abs(np.nan_to_num(values)).sum(axis=2, dtype=np.float32)
         opacity = raster.opacity()
         self._opaque = np.ones(level.shape, bool) if opacity is None else _upper_half(opacity)
         if by == "alpha" and opacity is None:
@@ -43,6 +49,11 @@ class Mask:
         check_mask_size(self._opaque, image.colours.shape)
         if self._by:
             return self._opaque if self._by == "alpha" else self._bright
+        if self._is_inverted:
+            raise FcrError(
+                f"the mask {self._path} stores 1 where it shows black; keep its ones with "
+                "--mask-by nonzero, or what it shows white with --mask-by brightness"
+            )
         if self._dark().any() and not self._opaque.all():
             if not self._bright.any() or self._is_cut_from(image):
                 return self._opaque
@@ -62,20 +73,17 @@ class Mask:
         return self._opaque & ~self._bright
 
     def _is_cut_from(self, image: Raster) -> bool:
-        """Whether it has the image's own colours, in its dark parts as in its bright ones."""
-        return all(
-            np.abs(_levels(self._colours, part) - _levels(image.colours, part)).mean() <= _LOSS
-            for part in (self._dark(), self._bright)
-        )
+        """Whether it has the image's own colours, with nothing painted over them."""
+        change = np.abs(_levels(self._colours) - _levels(image.colours)).max(axis=2)
+        return solid_share(self._opaque & (change > _LOSS)) == 0
 
     def _is_coloured(self) -> bool:
-        return bool(np.ptp(_levels(self._colours, self._opaque), axis=2).mean() > _LOSS)
+        return bool(np.ptp(_levels(self._colours)[self._opaque], axis=1).mean() > _LEAST_CHROMA)
 
 
-def _levels(colours: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """(pixels, 1, 3): the chosen pixels' colours from 0 to 255, unstretched."""
-    values = as_rgb(colours[chosen][:, None])
-    return eight_bits(values, full_range(values.dtype)).astype(np.int16)
+def _levels(colours: np.ndarray) -> np.ndarray:
+    """(H, W, 3) from 0 to 255, unstretched."""
+    return eight_bits(as_rgb(colours), full_range(colours.dtype)).astype(np.int16)
 
 
 def _upper_half(plane: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 from fcr_cli.core.pixels import Raster, as_raster
 from fcr_cli.core.profiles import stated_profile
 from fcr_cli.files.decoded import (
+    INCH,
     Decoder,
     Resolution,
     Samples,
@@ -58,7 +59,14 @@ class PillowDecoder(Decoder):
         return _with_white(raster, white) if white else raster
 
     def resolution(self) -> Resolution | None:
-        return upright_resolution(self._image.info.get("dpi", (0, 0)), self._orientation())
+        info, exif = self._image.info, self._image.getexif()
+        # Pillow makes up 72 for a JPEG that states nothing, and reads no other format's EXIF.
+        is_jpeg = self.format in ("JPEG", "MPO")
+        if "dpi" in info and (info.get("jfif_unit") or not is_jpeg):
+            return upright_resolution(info["dpi"], INCH, self._orientation())
+        tags = ExifTags.Base
+        stored = exif.get(tags.XResolution, 0), exif.get(tags.YResolution, 0)
+        return upright_resolution(stored, exif.get(tags.ResolutionUnit, INCH), self._orientation())
 
     def _orientation(self) -> int:
         return self._image.getexif().get(ExifTags.Base.Orientation, 1)

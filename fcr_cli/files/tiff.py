@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
@@ -31,7 +31,6 @@ _COLOUR_SAMPLES = {
 _PLAIN = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _PLACEMENT_TAGS, _CRS_TAGS = (33550, 33922, 34264), (34735, 34736, 34737)
 _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
-_PER_INCH = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 _NEARLY_EXTREME = 0.999  # the lowest float is often written with too few digits
 
 
@@ -94,15 +93,14 @@ class TiffDecoder(Decoder):
     def resolution(self) -> Resolution | None:
         if "XResolution" not in self._page.tags:
             return None
-        per_inch = _PER_INCH.get(self._page.resolutionunit, 0)
-        stored = [each * per_inch for each in self._page.resolution]
-        return upright_resolution(stored, self._orientation())
+        page = self._page
+        return upright_resolution(page.resolution, page.resolutionunit, self._orientation())
 
     def passed_over(self) -> list[str]:
         if count := self._frame.possible_bands:
             return [
-                f"only the first frame of {count} was used; if they are bands, name them, "
-                f"as in --bands 1,{count}"
+                f"only the first frame of {count} was used; if they are bands, list them, "
+                "as in --bands 1,2"
             ]
         return super().passed_over()
 

@@ -8,6 +8,8 @@ def reading_remarks(decoder: Decoder, raster: Raster, conversion: Conversion) ->
     pixels = conversion.picture.rgb[..., 0].size
     remarks = [
         f"left out {_percentage(count / pixels)} of the pixels, which are {cause}"
+        if count
+        else f"no pixel is {cause}"
         for cause, count in conversion.left_out.items()
     ]
     remarks += decoder.remarks(raster)

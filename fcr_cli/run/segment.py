@@ -85,8 +85,11 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     )
     remarks += found.hints
     is_chosen = getattr(settings, "regions", None) is not None
-    if count == 1 and not (found.hints or is_chosen or _is_flat(picture.rgb, found.labels)):
-        remarks.append(f"for more than one region, try {settings.more_regions}")
+    if count == 1 and not (found.hints or is_chosen):
+        if not _is_flat(picture.rgb, found.labels):
+            remarks.append(f"for more than one region, try {settings.more_regions}")
+        elif settings.range:
+            remarks.append("the picture is flat within --range; try another")
     return Outcome(
         count, list(contents), tuple(notes), found.clusters, tuple(remarks), bool(others)
     )

@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 import fcr_cli
 from tests.helpers import HIERARCHIES, drawing, fcr, load, refused, save
@@ -91,6 +91,16 @@ def test_a_cutout_keeps_the_profile_and_the_resolution(name, grey):
         assert cutout.info["icc_profile"] == profile and cutout.mode == ("LA" if grey else "RGBA")
         assert cutout.info["dpi"] == mask.info["dpi"] == pytest.approx((300, 150), abs=0.02)
     assert (load("d.cutout.png")[45, 48, :-1] == load(name)[45, 48]).all()
+
+
+@pytest.mark.parametrize("name", ["d.jpg", "d.webp"])
+def test_a_resolution_in_exif_turns_with_the_picture_and_none_is_made_up(name):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    fcr("cut", save(drawing(200, 150)[0], name, exif=exif), "--at", "100,48")
+    assert "dpi" not in Image.open("d.cutout.png").info
+    exif.update({ExifTags.Base.XResolution: 300, ExifTags.Base.YResolution: 150})
+    fcr("cut", save(drawing(200, 150)[0], name, exif=exif), "--at", "100,48", "--force")
+    assert Image.open("d.cutout.png").info["dpi"] == pytest.approx((150, 300), abs=0.02)
 
 
 @pytest.mark.parametrize(("kind", "half"), [("u1", 128), ("u2", 32768), ("f4", 0.5)])

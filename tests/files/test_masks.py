@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import measure
@@ -35,6 +36,7 @@ def kept(pixels, image, by=None, name="m.png"):
         DISC * np.uint16(1000),
         WHITE.clip(1, 254),
         np.dstack([WHITE, 0 * WHITE, 0 * WHITE]),
+        np.dstack([WHITE | 255, WHITE, WHITE]),  # red paint on white
         np.dstack([WHITE, CORNERLESS]),
         np.dstack([0 * WHITE, WHITE]),
         np.dstack([~WHITE] * 3 + [WHITE // 3]),
@@ -59,6 +61,19 @@ def test_a_cutout_of_the_image_keeps_its_black_parts(photo):
     # The same file is a mask for any other picture, even a black one.
     for other in (photo, 0 * photo):
         assert np.array_equal(kept(np.dstack([ball, WHITE]), other), DISC & (ball > 0))
+
+
+def test_paint_on_a_cutout_is_not_taken_for_the_images_own_black(photo):
+    (redacted := np.dstack([photo, CORNERLESS]))[20:25, 50:55, :3] = 0
+    with pytest.raises(FcrError, match="--mask-by"):
+        kept(redacted, photo)
+
+
+def test_tifffiles_booleans_may_be_either(photo):
+    tifffile.imwrite("m.tif", DISC)
+    assert "--mask-by nonzero" in refused("segment", "a.png", "--mask", "m.tif")
+    assert np.array_equal(Mask(Path("m.tif"), "nonzero").kept(as_raster(photo)), DISC)
+    assert np.array_equal(Mask(Path("m.tif"), "brightness").kept(as_raster(photo)), ~DISC)
 
 
 def test_a_coloured_picture_of_something_else_may_be_either(photo):
@@ -91,6 +106,10 @@ def test_the_closing_line_gives_each_cause_and_its_share(photo):
     line = fcr("segment", "a.png", "--mask", save(COLUMNS < 60, "m.png")).stdout.splitlines()[0]
     assert "left out 25.0% of the pixels, which are transparent" in line
     assert "left out 37.5% of the pixels, which are outside the mask" in line
+    assert (
+        "no pixel is outside"
+        in fcr("segment", "a.png", "--mask", save(WHITE | 255, "m.png")).stdout
+    )
     Image.fromarray(np.where(ROWS + COLUMNS, ROWS, np.nan).astype(np.float32)).save("b.tif")
     assert "under 0.1% of the pixels, which are not finite" in fcr("segment", "b.tif").stdout
 

@@ -124,20 +124,31 @@ def test_one_pixel_changes_nothing_else(photo):
         assert brightness(values) > 0.33 * photo.mean()
 
 
-def test_a_saturated_patch_does_not_darken_the_rest(photo):
-    (glared := photo * np.uint16(16))[:8, :8] = 65535
-    assert brightness(glared) > 0.75 * photo.mean()
+@pytest.mark.parametrize("columns", [2, 5, 40])
+@pytest.mark.parametrize(("kind", "value"), [("u2", 65535), ("i2", -9999)])
+def test_saturation_and_blank_borders_do_not_darken_the_rest(photo, kind, value, columns):
+    (glared := photo.astype(kind) * 16)[:, :columns] = value
+    assert np.abs(as_picture(glared).rgb - photo.astype(int))[:, columns:].mean() < 32  # the margin
+
+
+def test_a_growing_cloud_darkens_the_rest_gradually(photo):
+    values, found = photo.repeat(4, 0).repeat(4, 1) * np.uint16(8), []
+    cloud = np.random.default_rng(0).integers(20000, 22000, values.shape)
+    for side in range(20, 100):
+        values[:side, :side] = cloud[:side, :side]
+        found.append(as_picture(values).rgb[100:].mean())
+    assert found[0] > 0.7 * photo.mean() and np.abs(np.diff(np.log(found))).max() < 0.33
 
 
 def test_a_long_tail_leaves_usable_contrast():
     field = gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 3)
     rgb = as_picture((400 * np.exp(0.7 * field / field.std())).astype(np.uint16)).rgb
-    assert np.median(rgb) > 30 and np.mean(rgb == 255) < 0.01
+    assert np.median(rgb) > 30 and np.mean(rgb == 255) < 0.02
 
 
 def test_a_real_satellite_band(data):
     grey = read_image(data / "faults/pixels/dark16.tif")[..., 0]
-    assert np.median(grey) > 50 and np.mean(grey == 255) < 0.01
+    assert np.median(grey) > 50 and np.mean(grey == 255) < 0.02
 
 
 def test_8_bit_pictures_that_are_not_very_dark_stay_as_they_are(photo):

@@ -36,7 +36,7 @@ def test_pages_are_bands_if_the_flag_names_them_and_the_file_does_not_object(pho
     tifffile.imwrite("b.tif", pages)
     assert np.array_equal(read_image("b.tif", bands="5,1,2"), values[..., [4, 0, 1]])
     assert np.array_equal(read_image("b.tif")[..., 0], pages[0])
-    assert "--bands 1,5" in fcr("segment", "b.tif").stderr
+    assert "--bands 1,2" in fcr("segment", "b.tif").stderr
     assert "first frame" not in fcr("segment", "b.tif", "--bands", "1,2").stderr
     tifffile.imwrite("time.tif", pages, imagej=True, metadata={"axes": "TYX"})
     for name, bands in (("time.tif", "1,5"), ("b.tif", "6")):
