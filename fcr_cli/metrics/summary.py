@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcr_cli.metrics.intervals import FEWEST_FOR_INTERVALS, margins
 from fcr_cli.metrics.table import TABLE
 from fcr_cli.metrics.tally import harmonic_mean, score, sums
 
-RESAMPLES, CONFIDENCE = 2000, 0.95
-FEWEST_FOR_INTERVALS = 10  # images; with fewer, the bootstrap is far too sure of itself
+_ROUNDING = 1e-9  # equal scores differ by less, and the tables round to it
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,13 @@ class Summary:
         return float(sums(self.metric, self.tallies[:, 0])[1].sum())
 
     @cached_property
-    def resampled(self) -> np.ndarray:
-        """The score on bootstrap samples of the images; the same samples for every result."""
-        tallies, rng = self.tallies[:, self.best_cut], np.random.default_rng(0)
-        draws = (rng.integers(len(tallies), size=len(tallies)) for _ in range(RESAMPLES))
-        return score(self.metric, np.array([tallies[each].sum(0) for each in draws]))
+    def influences(self) -> np.ndarray:
+        """Each image's pull on the score: jackknife pseudo-values, up to a constant.
+
+        They let a pooled score, such as F, be treated as a mean over the images.
+        """
+        tallies = self.tallies[:, self.best_cut]
+        return (1 - len(tallies)) * score(self.metric, tallies.sum(0) - tallies)
 
     def _merit(self, tallies: np.ndarray) -> np.ndarray:
         return TABLE[self.leader].sign * score(self.leader, tallies)
@@ -102,12 +104,16 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, summary: Summary, base: Summary) -> "Spread":
         """The intervals are NaN if there are too few images."""
+        diff = summary.ods - base.ods
         if len(summary.tallies) < FEWEST_FOR_INTERVALS:
-            return cls(np.nan, np.nan, summary.ods - base.ods, np.nan, np.nan)
-        paired = summary.resampled - base.resampled
-        return cls(*_interval(summary.resampled), summary.ods - base.ods, *_interval(paired))
+            return cls(np.nan, np.nan, diff, np.nan, np.nan)
+        below, above = margins(summary.influences)
+        low, high = max(summary.ods - below, 0.0), summary.ods + above
+        below, above = margins(summary.influences - base.influences)
+        most = float(TABLE[summary.metric].most)
+        return cls(low, min(high, most), diff, diff - below, diff + above)
 
-
-def _interval(samples: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(samples, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return float(low), float(high)
+    @property
+    def is_significant(self) -> bool:
+        """Whether the difference's interval leaves out 0, by more than rounding."""
+        return self.diff_low > _ROUNDING or self.diff_high < -_ROUNDING

@@ -1,5 +1,6 @@
 """The table of scores. It loads no numerical code, so that `--help` stays quick."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ class Metric(NamedTuple):
     sign: int = 1  # -1 if lower is better, 0 if neither is
     comes_with: tuple[str, ...] = ()  # not asked for itself, and read at the best cut of these
     needs_regions: bool = True
+    most: float = 1  # no score is below 0
 
 
 TABLE = {
     "pri": Metric("PRI", "regions.rand_index"),
-    "voi": Metric("VoI", "regions.variation_of_information", -1),
+    "voi": Metric("VoI", "regions.variation_of_information", -1, most=math.inf),
     "gce": Metric("GCE", "regions.global_consistency_error", -1),
-    "bde": Metric("BDE", "boundaries.displacement_error", -1),
+    "bde": Metric("BDE", "boundaries.displacement_error", -1, most=math.inf),
     "covering": Metric("Covering", "regions.covering"),
     "f": Metric("F", None, needs_regions=False),  # from the next two
     "precision": Metric("Precision", "boundaries.precision", 1, ("f",), needs_regions=False),
@@ -28,7 +30,7 @@ TABLE = {
     "asa": Metric("ASA", "superpixels.achievable_accuracy"),
     "ue": Metric("UE", "superpixels.undersegmentation_error", -1),
     "br": Metric("BR", "superpixels.boundary_recall"),
-    "regions": Metric("Regions", "superpixels.region_count", 0, ("asa", "ue", "br")),
+    "regions": Metric("Regions", "superpixels.region_count", 0, ("asa", "ue", "br"), most=math.inf),
 }
 METRICS = tuple(name for name, row in TABLE.items() if not row.comes_with)
 TITLES = {name: row.title for name, row in TABLE.items()}

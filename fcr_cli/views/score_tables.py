@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fcr_cli.metrics.evaluation import Comparison, Evaluation
-from fcr_cli.metrics.summary import CONFIDENCE, FEWEST_FOR_INTERVALS, RESAMPLES, Spread, Summary
+from fcr_cli.metrics.intervals import CONFIDENCE, FEWEST_FOR_INTERVALS
+from fcr_cli.metrics.summary import Spread, Summary
 from fcr_cli.metrics.table import MATCH_TOLERANCE, PAPER_METRICS, TABLE, TITLES
 
 Table = list[list[str]]
+_LEAST_SHOWN = 5e-5  # a smaller difference is printed as 0.0000
 
 
 def summary(comparison: Comparison) -> str:
@@ -32,14 +34,10 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
         for size, metrics in _by_size(comparison).items()
     )
     fewest, most = min(each.humans for each in scored), max(each.humans for each in scored)
-    maps = (
-        f"{fewest} to {most} truth maps" if fewest < most else f"{most} truth map{'s' * (most > 1)}"
-    )
+    maps = f"{fewest} to {most} truth maps" if fewest < most else _counted(most, "truth map")
     shares = [each.share for each in scored]
-    least = f" ({_percent(min(shares))} in one image)" * (max(shares) - min(shares) > 0.001)
-    images = (
-        f"Subset: {comparison.subset}" if comparison.subset else f"{count} image{'s' * (count > 1)}"
-    )
+    least = f" ({_percent(min(shares))} in one image)" if np.ptp(shares) > 0.001 else ""
+    images = f"Subset: {comparison.subset}" if comparison.subset else _counted(count, "image")
     lines = [
         f"{images}. {sizes}.",
         f"{maps} for each image; {_percent(np.mean(shares))} of the pixels were scored{least}.",
@@ -50,8 +48,8 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
         lines.append("Edge maps were thinned by non-maximum suppression.")
     if len(comparison.evaluations) > 1 and intervals:
         lines.append(
-            f"In brackets: {CONFIDENCE:.0%} intervals from {RESAMPLES} bootstrap samples of the "
-            f"images. Differences are paired, from {first.name}."
+            f"In brackets: {CONFIDENCE:.0%} intervals over the images. "
+            f"Differences are paired, from {first.name}."
             if count >= FEWEST_FOR_INTERVALS
             else f"Differences are from {first.name}. Too few images for intervals, "
             f"which need {FEWEST_FOR_INTERVALS}."
@@ -62,6 +60,10 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
             "Both are chosen with the truth."
         )
     return lines + comparison.notes
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _percent(share: float | np.floating) -> str:
@@ -81,14 +83,13 @@ def verdicts(comparison: Comparison) -> list[str]:
             continue
         best, second, *_ = sorted(having, key=lambda each: -sign * each.summaries[metric].ods)
         spread = Spread.of(best.summaries[metric], second.summaries[metric])
-        if abs(spread.diff) < 5e-5:
+        if abs(spread.diff) < _LEAST_SHOWN and not spread.is_significant:
             lines.append(f"{TITLES[metric]}: {best.name} and {second.name} are level.")
             continue
         if np.isnan(spread.diff_low):
             judgement = "there are too few images to say whether that is more than chance"
         else:
-            is_clear = spread.diff_low * spread.diff_high > 0
-            judgement = f"the difference is {'' if is_clear else 'not '}significant"
+            judgement = f"the difference is {'' if spread.is_significant else 'not '}significant"
         lines.append(
             f"{TITLES[metric]}: {best.name} is better than {second.name} "
             f"by {abs(spread.diff):.4f}; {judgement}."
@@ -225,14 +226,16 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         *(TITLES[m] for m in dict.fromkeys([*PAPER_METRICS, *comparison.metrics])),
         *size_names,
     ]
-    header += ["cut"] * any(each.thresholds is not None for each in evaluations) + [
-        "results"
-    ] * compared
-    header += [
-        f"{TITLES[m]}_{part}" for m in comparison.metrics for part in Spread._fields if compared
-    ]
-    header += ["AP", "R50"] * any(each.curve for each in evaluations)
-    header += ["truth_maps", "scored_share", *["subset"] * bool(comparison.subset)]
+    if any(each.thresholds is not None for each in evaluations):
+        header.append("cut")
+    if compared:
+        header.append("results")
+        header += [f"{TITLES[m]}_{part}" for m in comparison.metrics for part in Spread._fields]
+    if any(each.curve for each in evaluations):
+        header += ["AP", "R50"]
+    header += ["truth_maps", "scored_share"]
+    if comparison.subset:
+        header.append("subset")
     return [[*header], *([_rounded(each.get(name)) for name in header] for each in rows)]
 
 
