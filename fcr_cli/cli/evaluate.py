@@ -6,7 +6,7 @@ import click
 from fcr_cli.cli.messages import counted, progress, say
 from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, jobs_option
 from fcr_cli.core.settings import IGNORED, SIZE, one_of, some_of
-from fcr_cli.files.datasets import SPLITS
+from fcr_cli.files.datasets import MASKS, SHADES, SPLITS
 from fcr_cli.metrics.table import (
     MATCH_TOLERANCE,
     METRICS,
@@ -37,7 +37,7 @@ class _Command(click.Command):
     type=PATH,
     required=True,
     multiple=True,
-    help="BSDS300, BSDS500 or a folder of label maps or a COCO file; or one image's truth files.",
+    help="BSDS300, BSDS500, BIPED, a folder of maps or a COCO file; or one image's truth files.",
 )
 @click.option(
     "--split",
@@ -62,6 +62,14 @@ class _Command(click.Command):
 )
 @click.option("--hierarchy", is_flag=True, help="Score fcr's .mat files, not its label maps.")
 @click.option("--edges", is_flag=True, help="The results are soft edge maps.")
+@click.option("--invert", is_flag=True, help="Their edges are dark on white.")
+@click.option(
+    "--label-maps",
+    metavar="RESULT",
+    type=PATH,
+    multiple=True,
+    help="One of RESULTS that holds label maps, among edge maps; repeatable.",
+)
 @click.option(
     "--nms/--no-nms", default=None, help="Thin them first as papers do, or keep thick ones."
 )
@@ -72,6 +80,16 @@ class _Command(click.Command):
     help="F's matching distance, as a share of the diagonal.",
 )
 @LABELS
+@click.option(
+    "--masks",
+    type=Checked(one_of(MASKS)),
+    help="objects or people: what an image's several masks in the truth are.",
+)
+@click.option(
+    "--boundaries",
+    type=Checked(one_of(SHADES)),
+    help="bright or dark: the truth is boundary maps, with such lines.",
+)
 @click.option(
     "--variable",
     metavar="NAME",
@@ -118,7 +136,7 @@ def command(
     from fcr_cli.views.score_tables import summary
 
     job = Job(results, truth, Options(**flags))
-    for given, (_, other_splits) in zip(results, job.paired):
-        if other_splits:
-            say(f"{given}: passed over {counted(other_splits, 'result')} from other splits")
+    for given, paired in zip(results, job.paired):
+        if paired.other_splits:
+            say(f"{given}: passed over {counted(paired.other_splits, 'result')} from other splits")
     click.echo(summary(evaluate_to_files(job, output, report, plot, force, progress)))

@@ -1,23 +1,20 @@
-"""Find the human maps of each image: in BSDS300, in BSDS500, or in a folder of one's own."""
+"""Find the human maps of each image: in BSDS, BIPED, a COCO file or a folder of one's own."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.names import (
-    HEIC_SUFFIXES,
-    MAP_SUFFIXES,
-    PHOTO_SUFFIXES,
-    TEXT_MAP_SUFFIXES,
-    files_under,
-    image_name,
-)
+from fcr_cli.core.errors import FcrError, SettingError, about
+from fcr_cli.files.candidates import Candidate, candidates_in, candidates_under, without_spares
+from fcr_cli.files.names import HEIC_SUFFIXES, PHOTO_SUFFIXES, files_under, folder_name, image_name
 
 SPLITS = ("train", "val", "test")
+MASKS = ("objects", "people")  # what an image's several masks may be
+SHADES = ("bright", "dark")  # of the lines in truth that is boundaries
 _BSDS500_TRUTH = ("BSR", "BSDS500", "data", "groundTruth")
 _BSDS300_TRUTH = ("BSDS300", "human", "color")
+_BIPED_TRUTH = ("BIPEDv2", "BIPED", "edges", "edge_maps")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,10 @@ class Dataset:
     photos: dict[str, Path] = field(default_factory=dict)
     is_bsds300: bool = False
     is_berkeleys: bool = False
+    is_boundaries: bool = False
+    is_one_image: bool = False
+    named_files: frozenset[Path] = frozenset()  # resolved; none if a folder was named
+    ids: dict[str, list[str]] = field(default_factory=dict)  # the names for COCO's image ids
 
     def names(self, split: str = "all") -> list[str]:
         if split == "all":
@@ -39,13 +40,31 @@ class Dataset:
         return sorted(name for name in self.truths if self.splits.get(name) == split)
 
 
+def open_truth(paths: Sequence[Path]) -> Dataset:
+    """Open a data set's folder, a COCO file, or the files of one image."""
+    first, *others = paths
+    if not others and not first.is_file():
+        return open_dataset(first)
+    if any(path.is_dir() for path in paths):
+        raise SettingError("give --truth one folder, one COCO file, or the files of one image")
+    found = candidates_in(first) or [Candidate(first, (image_name(first),))]
+    truths = {each.key or each.name: list(paths) for each in found}
+    named = frozenset(path.resolve() for path in paths)
+    return Dataset(truths, is_one_image=len(found) == 1, named_files=named, ids=_ids(found))
+
+
 def open_dataset(folder: Path) -> Dataset:
-    """`folder` may be any level of a Berkeley distribution, down to its human maps."""
+    """Open a folder of maps, or any level of BSDS or BIPED down to their human maps."""
     with about(folder):
         bsds300, bsds500 = _descend(folder, _BSDS300_TRUTH), _descend(folder, _BSDS500_TRUTH)
         if bsds300 and bsds500:
             raise FcrError("holds both BSDS300 and BSDS500; name the folder of one")
-        dataset = _bsds300(bsds300) if bsds300 else _plain(bsds500 or folder, bool(bsds500))
+        if bsds300:
+            dataset = _bsds300(bsds300)
+        elif biped := _biped_root(folder):
+            dataset = _biped(biped, folder)
+        else:
+            dataset = _plain(bsds500 or folder, bool(bsds500))
         if not dataset.truths:
             raise FcrError("holds no ground truth; expected BSDS300, BSDS500 or label maps")
         return dataset
@@ -71,52 +90,58 @@ def _bsds300(colour: Path) -> Dataset:
     return Dataset(dict(truths), splits, photos, is_bsds300=True, is_berkeleys=True)
 
 
+def _biped_root(folder: Path) -> Path | None:
+    """BIPED's `edge_maps`, if that lies below `folder` or above it."""
+    above = (each for each in folder.resolve().parents if each.name == _BIPED_TRUTH[-1])
+    root = _descend(folder, _BIPED_TRUTH) or next(above, None)
+    return root.resolve() if root and any(root.glob("*/rgbr")) else None
+
+
+def _biped(root: Path, given: Path) -> Dataset:
+    """`split/rgbr/[real/]image.png`. The copies that its script adds in `aug` are passed over."""
+    truths, splits = {}, {}
+    for each in without_spares(candidates_under(root)):
+        split, *folders, name = each.place if len(each.place) > 1 else ("", "")
+        is_given = root.is_relative_to(given.resolve()) or each.path.is_relative_to(given.resolve())
+        if is_given and split in SPLITS and "aug" not in folders:
+            truths[name], splits[name] = [each.path], split
+    return Dataset(truths, splits, _photos(root.parent / "imgs"), is_boundaries=True)
+
+
 def _plain(folder: Path, is_berkeleys: bool) -> Dataset:
     """`[split/]image.ext`, or `[split/]image/any.ext` for several maps."""
     truths: dict[str, list[Path]] = defaultdict(list)
     splits, homes = {}, dict[str, Path]()
-    for path, name in map_files(folder):
-        *folders, _ = path.relative_to(folder).parts
-        split = folders.pop(0) if folders and folders[0] in SPLITS else folder.resolve().name
-        in_folder = folders and path.suffix.lower() != ".json"
-        name, home = (folder_name(path.parent), path.parent) if in_folder else (name, path)
+    found, own_name = without_spares(candidates_under(folder)), folder.resolve().name
+    for each in found:
+        *folders, _ = each.path.relative_to(folder).parts
+        split = folders.pop(0) if folders and folders[0] in SPLITS else own_name
+        if folders and not each.is_json:
+            name, home = folder_name(each.path.parent), each.path.parent
+        else:
+            name, home = each.key or each.name, each.path
         if homes.setdefault(name, home) != home:
             raise FcrError(
                 f"{homes[name]} and {home} are both the truth for image {name}; "
                 "keep one, or put several maps in one sub-folder"
             )
-        truths[name].append(path)
+        truths[name].append(each.path)
         if split in SPLITS:
             splits[name] = split
     beside = [each.parent / "images" for each in (folder.resolve(), folder.resolve().parent)]
-    return Dataset(dict(truths), splits, _photos(*beside), is_berkeleys=is_berkeleys)
+    photos = _photos(*beside)
+    return Dataset(dict(truths), splits, photos, is_berkeleys=is_berkeleys, ids=_ids(found))
+
+
+def _ids(found: list[Candidate]) -> dict[str, list[str]]:
+    ids = defaultdict(list)
+    for each in found:
+        if each.id is not None and each.key is not None:
+            ids[each.id].append(each.key)
+    return dict(ids)
 
 
 def _photos(*folders: Path) -> dict[str, Path]:
     found: Iterable[Path] = next((files_under(each) for each in folders if each.is_dir()), ())
     photos = (path for path in found if path.suffix.lower() in PHOTO_SUFFIXES | HEIC_SUFFIXES)
     return {image_name(path): path for path in photos}
-
-
-def map_files(folder: Path) -> list[tuple[Path, str]]:
-    """The files that may be maps, each with an image's name. A COCO file comes once for each."""
-    files = list(files_under(folder))
-    if maps := [(path, image_name(path)) for path in files if path.suffix.lower() in MAP_SUFFIXES]:
-        return maps
-    texts = [path for path in files if path.suffix.lower() in TEXT_MAP_SUFFIXES]
-    objects = [
-        (path, name) for path in texts for name in images_in(path) if path.suffix.lower() == ".json"
-    ]
-    return objects or [(path, image_name(path)) for path in texts if path.suffix.lower() != ".json"]
-
-
-def images_in(path: Path) -> list[str]:
-    if path.suffix.lower() != ".json":
-        return [image_name(path)]
-    from fcr_cli.files.objects import json_images
-
-    return json_images(path)
-
-
-def folder_name(folder: Path) -> str:
-    return image_name(Path(f"{folder.name}.x"))

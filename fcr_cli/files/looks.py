@@ -7,12 +7,14 @@ import numpy as np
 from fcr_cli.core.label_arrays import compact, solid_share
 
 _FEWEST = 24  # pixels; fewer prove nothing
+_THICKEST, _SHORTEST = 7, 20  # pixels; a band that is wider or shorter may well be an object
 
 
 class Looks(Enum):
     """Each value is the cause to give in a refusal."""
 
     LINES = "looks like an edge map: thin lines on a plain ground"
+    BANDS = "looks like an edge map: thick lines on a plain ground"
     SHADED = "looks like a photo, an overlay or a soft edge map: its values shade into each other"
     BLURRED = (
         "looks like a mask that was resized with interpolation or smoothed: its borders have "
@@ -24,8 +26,10 @@ def doubt(labels: np.ndarray, brightness: np.ndarray) -> Looks | None:
     """What else than a label map this may be. `brightness` orders the labels as a viewer would."""
     if min(labels.shape) < 5:
         return None
-    if _is_lines(brightness):
-        return Looks.LINES
+    for ground in (brightness.min(), brightness.max()):
+        lines = _lines(brightness != ground)
+        if lines is Looks.LINES or (lines and not _are_numbered_objects(brightness)):
+            return lines
     across, down = labels[:, 1:] != labels[:, :-1], labels[1:] != labels[:-1]
     steps = np.count_nonzero(across) + np.count_nonzero(down)
     ramps = sum(np.count_nonzero(_between(each)) for each in (brightness, brightness.T))
@@ -71,17 +75,38 @@ def _touching(marked: np.ndarray, across: np.ndarray, down: np.ndarray) -> int:
     return int(sideways + np.count_nonzero(down & (marked[1:] | marked[:-1])))
 
 
-def _is_lines(brightness: np.ndarray) -> bool:
-    for ground in (brightness.min(), brightness.max()):
-        marked = brightness != ground
-        count = np.count_nonzero(marked)
-        if _FEWEST <= count < 0.45 * marked.size and solid_share(marked) < 0.05:
-            from scipy import ndimage
+def _lines(marked: np.ndarray) -> Looks | None:
+    """Whether the marked pixels are thin lines or thick ones."""
+    count = np.count_nonzero(marked)
+    if not _FEWEST <= count < 0.45 * marked.size or solid_share(marked, _THICKEST) >= 0.05:
+        return None
+    from scipy import ndimage
 
-            sizes = np.bincount(ndimage.label(marked, np.ones((3, 3)))[0][marked])
-            # Specks are not lines, and neither is noise, which has many loose pixels.
-            return sizes[sizes >= 12].sum() > 0.6 * count and (sizes == 1).sum() < 0.03 * count
-    return False
+    pieces = ndimage.label(marked, np.ones((3, 3)))[0]
+    sizes = np.bincount(pieces[marked])[1:]
+    # Specks are not lines, and neither is noise, which has many loose pixels.
+    if (sizes == 1).sum() >= 0.03 * count:
+        return None
+    if solid_share(marked) < 0.05:
+        return Looks.LINES if sizes[sizes >= 12].sum() > 0.6 * count else None
+    spans = np.array([max(pieces[box].shape) for box in ndimage.find_objects(pieces)])
+    # Handwriting and other thin objects have more short pieces than outlines do.
+    return Looks.BANDS if sizes[spans >= _SHORTEST].sum() > 0.9 * count else None
+
+
+def _are_numbered_objects(values: np.ndarray) -> bool:
+    """Whether several values count up in a row, as labels do and the strengths of edges do not."""
+    used = np.unique(values)
+    return len(used) > 2 and float(used[-1]) - float(used[0]) < 2 * len(used)
+
+
+def is_flat_areas(values: np.ndarray) -> bool:
+    """Whether a supposed edge map looks like a label map instead."""
+    marked = values != values.min()
+    is_flat = (values[1:, 1:] == values[:-1, 1:]) & (values[1:, 1:] == values[1:, :-1])
+    if np.count_nonzero(is_flat & marked[1:, 1:]) <= np.count_nonzero(marked) / 2:
+        return False
+    return doubt(values, values) is None
 
 
 def _between(values: np.ndarray) -> np.ndarray:

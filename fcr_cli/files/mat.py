@@ -33,11 +33,21 @@ def read_mat(path: Path, wanted: tuple[str, ...]) -> Stored:
     name = chosen_variable(berkeleys or [name for name in found if _maps(found[name])], wanted)
     if name == "ucm2":
         return Stored(ucm=_checked_ucm(_dense(found[name])))
-    if maps := _maps(found[name], least=1):
-        return Stored(maps, is_berkeleys=name in BERKELEY_NAMES)
-    if lines := _maps(found[name], "Boundaries"):
-        return Stored(lines=tuple(each != 0 for each in lines))
-    raise FcrError(f"its variable {name} holds no map")
+    maps = _maps(found[name], least=1)
+    is_struct = _is_struct(found[name])
+    lines = tuple(each != 0 for each in _maps(found[name], "Boundaries")) if is_struct else ()
+    if maps and [each.shape for each in lines] != [each.shape for each in maps]:
+        lines = ()  # SBD has a map of boundaries for each class
+    if not maps and not lines:
+        raise FcrError(f"its variable {name} holds no map")
+    return Stored(maps, lines=lines, is_berkeleys=is_struct or name in BERKELEY_NAMES)
+
+
+def _is_struct(value: Any) -> bool:
+    """Whether it is a struct, or a cell of them, whose fields name what they hold."""
+    if value.dtype == object:
+        return all(map(_is_struct, value.ravel()))
+    return bool(value.dtype.names)
 
 
 def _dense(value: Any) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, describe
@@ -21,21 +22,40 @@ RAW_SUFFIXES = frozenset({
     ".srf", ".srw", ".x3f",
 })  # fmt: skip
 MAP_SUFFIXES = frozenset({
-    ".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".npy", ".npz", ".seg", ".mat",
+    ".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".npy", ".seg", ".mat",
 })  # fmt: skip
-# Notes and tables have these too, so they count only in a folder without other maps.
-TEXT_MAP_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".json"})
+# Notes, tables and other programs' arrays have these too.
+SPARE_SUFFIXES = frozenset({".npz", ".csv", ".tsv", ".txt"})
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
 def image_name(path: Path) -> str:
     """The image that a map belongs to: `a` for `a.png` and `a.labels.png`."""
-    return unicodedata.normalize("NFC", path.stem.removesuffix(".labels").removesuffix(".coco"))
+    return normalised(path.stem.removesuffix(".labels").removesuffix(".coco"))
+
+
+def folder_name(folder: Path) -> str:
+    """The image that a folder of maps belongs to."""
+    return normalised(folder.name)
+
+
+def distinct_names(places: Sequence[Sequence[str]]) -> list[str]:
+    """Name images by the last parts of their paths, or by the whole path where two share that."""
+    uses = Counter(place[-1] for place in places)
+    names = [normalised("/".join(each)) if uses[each[-1]] > 1 else each[-1] for each in places]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise FcrError(f"holds two images named {twice[0]}; rename one")
+    return names
+
+
+def normalised(name: str) -> str:
+    """The same text, whichever way a system stores its accents."""
+    return unicodedata.normalize("NFC", name)
 
 
 def folded(path: Path | str) -> str:
     """Equal for names that Windows or macOS would take for one file."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
+    return normalised(str(path)).casefold()
 
 
 def printable(name: object) -> str:

@@ -11,7 +11,9 @@ _MARGIN, _FADE = 1.01, 5
 def prepared(edges: np.ndarray, nms: bool | None) -> np.ndarray:
     """`nms` is None if the user has not said whether to thin."""
     if np.median(edges[::3, ::3]) > 0.5:
-        raise FcrError("has dark edges on white, where an edge map has bright ones; invert it")
+        raise FcrError(
+            "would be mostly edges; --invert is needed for dark edges on white, and only for those"
+        )
     if nms:
         return suppressed(edges)
     if nms is None and solid_share(edges > 0.25 * edges.max()) > 0.2:

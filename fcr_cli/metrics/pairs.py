@@ -24,8 +24,11 @@ class Map:
         labels: np.ndarray | None,
         drawn: np.ndarray | None = None,
         counted: np.ndarray | None = None,
+        is_stored: bool = False,
     ) -> None:
+        """`is_stored` says that `drawn` is the truth's own boundary map, which is not thinned."""
         self._labels, self.drawn, self._counted = labels, drawn, counted
+        self._is_stored = is_stored
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -41,10 +44,11 @@ class Map:
 
     @cached_property
     def lines(self) -> np.ndarray:
-        """The flat indices of the thinned boundary, in order."""
+        """The flat indices of the boundary that F matches, in order."""
         from fcr_cli.metrics.thinning import thinned  # only F waits for Numba
 
-        points = thinned(block_boundary(self.labels) if self.drawn is None else self.drawn)
+        marked = block_boundary(self.labels) if self.drawn is None else self.drawn
+        points = np.flatnonzero(marked) if self._is_stored else thinned(marked)
         return points if self._counted is None else points[self._counted.flat[points]]
 
     def seen_by(self, human: "Human") -> "Map":
@@ -52,7 +56,7 @@ class Map:
         if human.kept is None:
             return self
         if self._labels is None:
-            return Map(None, self.drawn, human.counted)
+            return Map(None, self.drawn, human.counted, self._is_stored)
         return Map(self._labels[tuple(human.nearest)], None, human.counted)
 
 

@@ -70,9 +70,13 @@ class Scored(NamedTuple):
 
 
 def score_result(
-    result: Result, humans: Sequence[np.ndarray], protocol: Protocol, is_lines: bool = False
+    result: Result,
+    humans: Sequence[np.ndarray],
+    protocol: Protocol,
+    is_lines: bool = False,
+    boundaries: Sequence[np.ndarray] = (),
 ) -> Scored:
-    """`is_lines` says that `humans` are boundary maps."""
+    """Score one image. `is_lines` and `boundaries` are as for `Scorer`."""
     native = _common_shape(result.pixels.shape, humans)
     has_regions, hidden = result.edges is None and not is_lines, np.ma.getmaskarray(result.pixels)
     sizes = {
@@ -90,7 +94,8 @@ def score_result(
             sizes_text = f"{size_text(hidden.shape)} and the truth is {size_text(native)}"
             raise FcrError(f"is {sizes_text}; resizing breaks lines, so score both at one size")
         maps = [resampled(each, shape) for each in humans]
-        scorer = Scorer(maps, resampled(hidden, shape), protocol.tolerance, is_lines)
+        drawn = boundaries if shape == native else ()
+        scorer = Scorer(maps, resampled(hidden, shape), protocol.tolerance, is_lines, drawn)
         tallies |= dict.fromkeys(
             metrics, np.array(list(_tallies(result, scorer, shape, metrics, protocol)))
         )

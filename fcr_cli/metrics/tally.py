@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
+from itertools import zip_longest
 from pkgutil import resolve_name
 
 import numpy as np
@@ -46,14 +47,16 @@ class Scorer:
         left_out: np.ndarray | bool = False,
         tolerance: float = MATCH_TOLERANCE,
         is_lines: bool = False,
+        boundaries: Sequence[np.ndarray] = (),
     ) -> None:
+        """`boundaries` were stored with the truths; `is_lines` says that the truths are such."""
         reach, self._humans = tolerance * math.hypot(*truths[0].shape), []
-        for truth in truths:
-            if not (mask := np.ma.getmaskarray(truth) | left_out).all():
-                values = np.ma.getdata(truth)
-                self._humans.append(
-                    Human(Map(None, values) if is_lines else Map(values), mask, reach)
-                )
+        for truth, drawn in zip_longest(truths, boundaries):
+            mask, values = np.ma.getmaskarray(truth) | left_out, np.ma.getdata(truth)
+            labels, drawn = (None, values) if is_lines else (values, drawn)
+            if not mask.all():
+                whole = Map(labels, drawn, is_stored=drawn is not None)
+                self._humans.append(Human(whole, mask, reach))
         if not self._humans:
             raise FcrError("every pixel is left out, so there is nothing to score")
 

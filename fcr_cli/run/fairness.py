@@ -50,7 +50,9 @@ def training_note(results: Path, files: Mapping[str, Path], dataset: Dataset) ->
     for name, path in files.items():
         known = path in records and int(records[path].fields["input"][:DIGEST_START], 16) in digests
         seen += known or (dataset.is_berkeleys and dataset.splits.get(name) == "train")
+    if not seen:
+        return ""
     return (
         f"{results}: method {method.method} was trained on {seen} of these {len(files)} images, "
         "which flatters it; score other images, as --split test does."
-    ) * bool(seen)
+    )

@@ -61,10 +61,16 @@ def evaluate_to_files(
 def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
     from fcr_cli.views.report import Example, report
 
-    def load(image: str) -> Example:
+    images = dict(zip(job.titles, job.images))
+
+    def load(title: str) -> Example:
+        image = images[title]
         photo, truth, results = job.dataset.photos.get(image), job.truth(image), []
         for index, each in enumerate(comparison.evaluations):
-            result, cut = job.result(index, image), next(iter(each.summaries.values())).best_cut
+            result, cut = (
+                job.result(index, image, truth),
+                next(iter(each.summaries.values())).best_cut,
+            )
             results.append(result.labels_at(cut, each.protocol) if result.edges is None else result)
         return Example(read_image(photo) if photo else None, results, truth.humans, truth.is_lines)
 

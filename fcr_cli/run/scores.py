@@ -10,7 +10,8 @@ import numpy as np
 
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import as_label_map, as_label_maps, colour_labels, leaving_out
-from fcr_cli.core.settings import IGNORED, SIZE, THREADS, Kind, some_of
+from fcr_cli.core.settings import IGNORED, SIZE, THREADS, Kind, one_of, some_of
+from fcr_cli.files.datasets import MASKS, SHADES
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import (
     MATCH_TOLERANCE,
@@ -112,11 +113,11 @@ def evaluate_folder(
     results : str or Path
         A folder of label maps, hierarchies or edge maps; or one file.
     truth : str or Path
-        BSDS300, BSDS500, a folder of label maps, or one file.
+        BSDS300, BSDS500, BIPED, a folder of label maps, or one file.
     **options
         The command's flags, with underscores: `split`, `size`, `metrics`, `thresholds`,
-        `hierarchy`, `edges`, `nms`, `tolerance`, `labels`, `variable`, `ignore_label`,
-        `connected`, `subset` and `jobs`.
+        `hierarchy`, `edges`, `invert`, `nms`, `tolerance`, `labels`, `boundaries`, `masks`,
+        `variable`, `ignore_label`, `connected`, `subset` and `jobs`.
 
     Examples
     --------
@@ -133,6 +134,7 @@ def evaluate_folder(
 
     kinds = {"metrics": some_of([*METRICS, "all"]), "ignore_label": IGNORED, "jobs": THREADS}
     kinds |= {"thresholds": THRESHOLDS, "tolerance": TOLERANCE, "variable": _NAMES}
+    kinds |= {"masks": one_of(MASKS), "boundaries": one_of(SHADES)}
     for name, value in options.items():
         if name not in (known := [each.name for each in fields(Options)]):
             raise SettingError(f"unknown option {name!r}; there are {', '.join(known)}")

@@ -1,4 +1,4 @@
-"""The test data's cases/README.md says what is right for each."""
+"""The test data's cases/README.md and faults/README.md say what is right for each."""
 
 import numpy as np
 import pytest
@@ -40,8 +40,8 @@ def test_perfect_results(cases, result, truth, options):
     ("result", "truth", "flags", "f"),
     [
         ("soft.png", "labels.png", ["--edges"], 1),
-        ("labels.png", "lines.png", [], 1),
-        ("labels.png", "lines.mat", ["--metrics", "all"], 1),
+        ("labels.png", "lines.png", [], 0.898113208),
+        ("labels.png", "lines.mat", ["--metrics", "all"], 0.898113208),
         ("tolerance/result.png", "tolerance/truth.png", ["--metrics", "f"], 0),
         (
             "tolerance/result.png",
@@ -52,6 +52,7 @@ def test_perfect_results(cases, result, truth, options):
     ],
 )
 def test_boundaries(cases, result, truth, flags, f):
+    """The stored lines are wider at their steps than the result's thinned ones."""
     fcr(
         "evaluate",
         cases / "scoring" / result,
@@ -62,6 +63,57 @@ def test_boundaries(cases, result, truth, flags, f):
         "s.csv",
     )
     assert (rows("s.csv")[-1]["PRI"], float(rows("s.csv")[-1]["F"])) == ("", f)
+
+
+@pytest.mark.parametrize(
+    ("result", "truth", "options"),
+    [
+        ("emptymask/out", "emptymask/truth", {}),
+        ("nested/out", "nested/truth", {"masks": "objects"}),
+        ("parts/res", "parts/truth", {"masks": "objects"}),
+        ("beside/out", "beside/truth", {}),
+        ("ignore/a.png", "ignore/a.json", {}),
+        ("coco/ids_dt.json", "coco/ids_gt.json", {}),
+        ("coco/results2.json", "coco/t2.json", {}),
+        ("crowd/det.json", "crowd/truth.json", {}),
+        ("crowd/out", "crowd/truth.json", {}),
+        ("coco/a.png", "coco/empty.json", {}),
+    ],
+)
+def test_perfect_results_among_the_faults(data, monkeypatch, result, truth, options):
+    monkeypatch.chdir(data / "faults/scoring")
+    assert fcr_cli.evaluate_folder(result, truth, **options).overall.pri == 1
+
+
+@pytest.mark.parametrize(
+    ("result", "truth", "cause"),
+    [
+        ("nested/out", "nested/truth", "--masks objects or --masks people"),
+        ("parts/res", "parts/truth", "--masks objects or --masks people"),
+        ("raters/result.png", "coco/short.json", "id 1: its run lengths stop short"),
+        ("thick/res", "thick/truth", "thick lines.*--edges"),
+    ],
+)
+def test_refusals_among_the_faults(data, monkeypatch, result, truth, cause):
+    monkeypatch.chdir(data / "faults/scoring")
+    with pytest.raises(fcr_cli.FcrError, match=cause):
+        fcr_cli.evaluate_folder(result, truth)
+
+
+@pytest.mark.parametrize(
+    ("words", "column", "value"),
+    [
+        ("raters/result.png --truth raters/a.png raters/b.png", "PRI", 0.9066),
+        ("edge/res --truth edge/truth --edges --thresholds 1", "Recall", 321 / 480),
+        ("edge/dark --truth edge/truth --edges --invert", "Recall", 321 / 480),
+        ("edge/bres --truth edge/BIPED --split test --edges", "Precision", 1),
+        # The result is the truth, but thinning takes its four corners.
+        ("edge/bres --truth edge/BIPED --split test --edges", "Recall", 748 / 752),
+    ],
+)
+def test_figures_among_the_faults(data, here, words, column, value):
+    fcr("evaluate", *words.split(), "-o", here / "s.csv", cwd=data / "faults/scoring")
+    assert float(rows("s.csv")[-1][column]) == pytest.approx(value, abs=5e-5)
 
 
 def test_refusals(cases):

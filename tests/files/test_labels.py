@@ -170,9 +170,17 @@ def test_edge_maps_are_refused_naming_the_flag(tmp_path):
         ~lines,
         lines // (LABELS.astype(np.uint8) + 1),
         ndimage.gaussian_filter(lines, 2),
+        *(ndimage.maximum_filter(lines, wider) for wider in (2, 3, 4)),
     ):
         with pytest.raises(FcrError, match="--edges"):
             read_labels(save(pixels, tmp_path / "a.png"))
+
+
+def test_numbered_thin_objects_are_not_taken_for_thick_edges(tmp_path):
+    rods = np.zeros((96, 120), np.uint8)
+    for number in range(1, 7):
+        rods[12 * number : 12 * number + 4, 20:90] = number
+    assert np.array_equal(read_labels(save(rods, tmp_path / "a.png")), rods)
 
 
 def test_the_smaller_mask_wins_and_the_rest_is_one_region(tmp_path):
@@ -218,10 +226,38 @@ def test_a_matrix_as_people_save_it(tmp_path, text):
     assert read_labels(tmp_path / "a.csv").tolist() == [[1, 2], [3, 1]]
 
 
+def test_the_headings_of_a_data_frame_are_dropped_where_its_corner_marks_them(tmp_path):
+    for separator in ",;\t":
+        table = [["", *range(120)], *([n, *row] for n, row in enumerate(LABELS))]
+        text = "\n".join(separator.join(map(str, row)) for row in table)
+        (tmp_path / "a.csv").write_text(text)
+        assert np.array_equal(read_labels(tmp_path / "a.csv"), LABELS)
+
+
+@pytest.mark.parametrize("first", [0, 1, 40])
+def test_a_first_row_that_counts_up_is_labels_if_the_sizes_agree(tmp_path, first):
+    labels = np.vstack([np.arange(120) + first, LABELS])
+    np.savetxt(matrix := tmp_path / "a.csv", labels, "%d", ",")
+    np.save(whole := tmp_path / "whole.npy", labels)
+    assert evaluate_folder(matrix, whole).overall.pri == 1
+    assert np.array_equal(read_labels(matrix, labels=first < 2), labels)
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_headings_are_not_scored_as_a_larger_map(tmp_path, labels):
+    headed = np.vstack([np.arange(96), LABELS.T])  # one more row still passes for a scaling
+    np.savetxt(matrix := tmp_path / "a.csv", headed, "%d", ",")
+    np.save(plain := tmp_path / "plain.npy", LABELS.T)
+    for pair in ((matrix, plain), (plain, matrix)):
+        with pytest.raises(FcrError, match="as headings do"):
+            evaluate_folder(*pair, labels=labels)
+
+
 def test_a_matrix_with_headings_is_refused(tmp_path):
     for top, cause in (
         (",".join(map(str, range(120))), "counts up"),
         ("a,b", "line 1"),
+        ("nan" + ",1" * 119, "line 1 holds NaN"),
         ("#N/A,1", "line 1"),
     ):
         np.savetxt(tmp_path / "a.csv", LABELS, "%d", ",", header=top, comments="")

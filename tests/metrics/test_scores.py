@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
-from fcr_cli import FcrError, evaluate, read_labels
+from fcr_cli import FcrError, evaluate, evaluate_folder, read_labels
 from fcr_cli.metrics.edge_maps import suppressed
 from fcr_cli.metrics.table import METRICS
 from tests import reference
@@ -135,6 +135,21 @@ def test_suppression_keeps_the_ridge_of_a_ring():
     radius = np.hypot(*(np.indices((80, 80)) - 39.3))
     thin = suppressed(np.exp(-((radius - 25) ** 2) / 18))
     assert (np.abs(radius[thin > 0.3] - 25) < 1).mean() > 0.9 and ndimage.label(thin < 0.3)[1] == 2
+
+
+@seeds
+def test_stored_boundaries_are_matched_as_in_py_edge_eval(seed, tmp_path):
+    theirs = pytest.importorskip("pyEdgeEval.common.binary_label").evaluate_boundaries_threshold
+    labels = patches(np.random.default_rng(seed), (160, 200))
+    truth, edges = find_boundaries(labels), np.roll(find_boundaries(labels), 1, 1) * 0.8
+    np.save(tmp_path / "truth.npy", truth)
+    np.save(tmp_path / "edges.npy", edges)
+    ours = evaluate_folder(
+        tmp_path / "edges.npy", tmp_path / "truth.npy", edges=True, nms=False, thresholds=1
+    ).overall
+    found, drawn, confirmed, claimed = np.ravel(theirs(np.array([0.5]), edges, truth)[:4])
+    expected = (found / drawn, confirmed / claimed)
+    assert (ours.recall, ours.precision) == pytest.approx(expected, abs=0.01)
 
 
 def test_suppression_is_that_of_py_edge_eval(photo):
