@@ -11,8 +11,9 @@ import shapely
 
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.pixels import Raster
+from fcr_cli.kernels.regions import parts_of, region_borders
 from fcr_cli.views.measures import region_means
-from fcr_cli.views.outlines import row_crossings
+from fcr_cli.views.scanlines import Edges
 
 # A border pixel's length, by how many of its neighbours at the sides and corners are border too.
 _LENGTHS = np.zeros((5, 5))
@@ -50,8 +51,9 @@ def region_columns(labels: np.ndarray, raster: Raster, rgb: np.ndarray) -> dict[
         "eccentricity": np.sqrt(2 * gap / np.maximum(xx + yy + gap, 1e-300)),
         "solidity": areas / _convex_areas(owners, y, x, x + lengths - 1, count).clip(1),
         "neighbours": _neighbours(labels, count),
-        **{f"band_{n}": each for n, each in enumerate([] if raster.has_colours else own, 1)},
     }
+    if not raster.has_colours:
+        columns |= {f"band_{number}": each for number, each in enumerate(own, 1)}
     return {name: values[1:] for name, values in columns.items()}
 
 
@@ -80,30 +82,20 @@ def _convex_areas(
     if not len(order):
         return np.zeros(count)
     ends = np.array([[left, y], [right, y]], float).transpose(2, 0, 1)[order]
-    points = ends[:, [0, 0, 0, 1, 1, 1]] + [
-        [-0.5, 0],
-        [0, -0.5],
-        [0, 0.5],
-        [0.5, 0],
-        [0, -0.5],
-        [0, 0.5],
-    ]
+    steps = [[-0.5, 0], [0, -0.5], [0, 0.5], [0.5, 0], [0, -0.5], [0, 0.5]]  # three from each end
+    points = ends.repeat(3, axis=1) + steps
     lines = shapely.linestrings(points.reshape(-1, 2), indices=owners[order].repeat(6) - 1)
-    corners, hull = shapely.get_coordinates(shapely.convex_hull(lines), return_index=True)
-    edges = np.flatnonzero(hull[1:] == hull[:-1])
-    edge, _, x = row_crossings(corners[edges], corners[edges + 1], 0)
+    hulls = Edges.of(shapely.convex_hull(lines))
+    edge, _, x = hulls.crossings(0)
     # Hulls run clockwise, so the right side is the one whose y falls.
-    is_right = (corners[edges + 1, 1] < corners[edges, 1])[edge]
+    is_right = (hulls.ends[:, 1] < hulls.starts[:, 1])[edge]
     parts = np.where(is_right, np.floor(x + 1e-9) + 1, -np.ceil(x - 1e-9))
-    return np.bincount(hull[edges[edge]] + 1, parts, count)
+    return np.bincount(hulls.ring[edge] + 1, parts, count)
 
 
 def _neighbours(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """The labels that share a side with each, in order."""
-    keys = []
-    for here, there in ((labels[:, 1:], labels[:, :-1]), (labels[1:], labels[:-1])):
-        differs = here != there
-        first, second = here[differs].astype(np.int64), there[differs].astype(np.int64)
-        keys += [first * count + second, second * count + first]
-    own, other = np.divmod(np.unique(np.concatenate(keys)), count)
-    return np.split(other[other > 0], np.searchsorted(own[other > 0], np.arange(1, count)))
+    parts, owners = parts_of(labels)  # the library's users may have a label in several places
+    first, second = owners[region_borders(parts, len(owners)).pairs].astype(np.int64).T
+    own, other = np.divmod(np.union1d(first * count + second, second * count + first), count)
+    return np.split(other, np.searchsorted(own, np.arange(1, count)))

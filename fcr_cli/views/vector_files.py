@@ -1,86 +1,70 @@
-"""The writers of `fcr_cli.files.outputs` that make SVG, GeoJSON and COCO files."""
-
-import json
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+"""The SVG drawing, in which each region is a path of its mean colour."""
 
 import numpy as np
-import shapely
 
-from fcr_cli.core.errors import FcrError, describe
-from fcr_cli.files.gathered import coco_bytes
-from fcr_cli.files.names import printable
+from fcr_cli.core.label_arrays import nearest_marked
 from fcr_cli.files.records import Record
 from fcr_cli.views.files import Result
+from fcr_cli.views.html import picture_url
 from fcr_cli.views.measures import region_means
-from fcr_cli.views.outlines import rings_of, run_lengths
+from fcr_cli.views.outlines import rings_of
+
+# If a region's opacity strays further than this on average, one value cannot stand for it.
+_EVEN_OPACITY = 0.04
 
 
 def svg(result: Result, record: Record, suffix: str) -> bytes:
     height, width = result.labels.shape
-    colours = np.rint(region_means(result.labels, result.rgb)[1:]).astype(np.uint8)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" fill-rule="evenodd" stroke-linejoin="round">',
         f"<!-- {record} -->",
     ]
-    for label, (rings, colour) in enumerate(zip(rings_of(result.polygons), colours), 1):
-        path = "".join(f"M{' '.join(map(str, ring[:-1].ravel().tolist()))}Z" for ring in rings)
-        ink = f"#{colour.tobytes().hex()}"
-        # Two smoothed edges do not add up to an opaque one; a thin stroke covers that seam.
-        lines.append(
-            f'<path id="region-{label}" fill="{ink}" stroke="{ink}" stroke-width="1.5" '
-            f'vector-effect="non-scaling-stroke" d="{path}"/>'
-        )
+    colours, opacities, fading = _paints(result)
+    paths = [
+        _path(label, *each)
+        for label, each in enumerate(zip(rings_of(result.polygons), colours, opacities), 1)
+    ]
+    is_masked = np.isnan(opacities)
+    if fading is not None:
+        lines += [
+            f'<mask id="alpha"><image width="{width}" height="{height}" '
+            f'href="{picture_url(fading)}"/></mask>',
+            '<g mask="url(#alpha)">',
+            *(paths[each] for each in np.flatnonzero(is_masked)),
+            "</g>",
+        ]
+    lines += [paths[each] for each in np.flatnonzero(~is_masked)]
     return "\n".join([*lines, "</svg>\n"]).encode()
 
 
-def geojson(result: Result, record: Record, suffix: str) -> bytes:
-    polygons = _on_earth(result.polygons, result.source) if result.geotags else result.polygons
-    features = ",\n".join(
-        f'{{"type":"Feature","properties":{{"label":{label}}},"geometry":{geometry}}}'
-        for label, geometry in enumerate(shapely.to_geojson(shapely.orient_polygons(polygons)), 1)
-    )
-    head = f'"type":"FeatureCollection","made_by":{json.dumps(str(record))}'
-    return f'{{{head},"features":[\n{features}\n]}}\n'.encode()
+def _paints(result: Result) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each region's colour and opacity, and a grey mask for those whose opacity is NaN."""
+    labels, alpha = result.labels, result.raster.opacity()
+    if alpha is None or not ((alpha < 1) & (labels > 0)).any():
+        return region_means(labels, result.rgb)[1:], np.ones(labels.max()), None
+    alpha = np.where(labels > 0, alpha, 0).astype(np.float32)
+    means = region_means(labels, alpha)
+    # A colour counts as much as it is seen.
+    colours = region_means(labels, result.rgb * alpha[..., None])[1:] / means[1:]
+    is_solid = region_means(labels, (alpha == 1).view(np.uint8)) > 0.5  # but for a soft edge
+    opacities = np.where(is_solid, 1, means)[:, 0]
+    spread = region_means(labels, np.abs(alpha - opacities.astype(np.float32)[labels]))[:, 0]
+    is_uneven = spread > _EVEN_OPACITY
+    fading = _fading(alpha, is_uneven[labels]) if is_uneven.any() else None
+    return colours, np.where(is_uneven, np.nan, opacities)[1:], fading
 
 
-def _on_earth(polygons: np.ndarray, source: Path) -> np.ndarray:
-    """In longitude and latitude."""
-    if not find_spec("rasterio"):
-        raise FcrError(
-            'its GeoJSON needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
-        )
-    import rasterio
-    from rasterio import transform, warp
-
-    with rasterio.open(source.absolute()) as file:
-        placement, system = file.gcps if file.gcps[0] else (file.transform, file.crs)
-    if system is None:  # a microscope's TIFF may give the size of a pixel, and no place
-        return polygons
-
-    def moved(points: np.ndarray) -> np.ndarray:
-        places = transform.xy(placement, points[:, 1], points[:, 0], offset="ul")
-        return np.transpose(warp.transform(system, "EPSG:4326", *places))
-
-    try:
-        return shapely.transform(polygons, moved) if len(polygons) else polygons
-    except Exception as error:  # GDAL's kinds are private
-        raise FcrError(f"has no longitude and latitude ({describe(error)})") from error
+def _fading(alpha: np.ndarray, is_masked: np.ndarray) -> np.ndarray:
+    """The mask's grey levels. They run on under the other regions, where outlines cut corners."""
+    return np.rint(255 * alpha[*nearest_marked(is_masked)] * (alpha > 0)).astype(np.uint8)
 
 
-def coco(result: Result, record: Record, suffix: str) -> bytes:
-    height, width = result.labels.shape
-    boxes, areas = shapely.bounds(result.polygons), shapely.area(result.polygons)
-    annotations = []
-    for label, (rings, box, area) in enumerate(zip(rings_of(result.polygons), boxes, areas), 1):
-        outline: Any = [rings[0][:-1].ravel().tolist()]
-        if len(rings) > 1:  # COCO's polygons have no holes
-            outline = run_lengths(rings, result.labels.shape)
-            outline["counts"] = outline["counts"].decode()
-        about = {"id": label, "image_id": 1, "category_id": 1, "iscrowd": 0, "label": label}
-        place = {"area": float(area), "bbox": [*box[:2], *(box[2:] - box[:2])]}
-        annotations.append(about | place | {"segmentation": outline})
-    image = {"id": 1, "file_name": printable(result.source.name), "width": width, "height": height}
-    return coco_bytes([image], annotations, record)
+def _path(label: int, rings: list[np.ndarray], colour: np.ndarray, opacity: float) -> str:
+    ink = f"#{np.rint(colour).astype(np.uint8).tobytes().hex()}"
+    if opacity < 1:  # a stroke would paint its rim twice
+        paint = f'fill-opacity="{opacity:.3g}"'
+    else:  # two smoothed edges do not add up to an opaque one; a thin stroke covers that seam
+        paint = f'stroke="{ink}" stroke-width="1.5" vector-effect="non-scaling-stroke"'
+    outline = "".join(f"M{' '.join(map(str, ring.ravel().tolist()))}Z" for ring in rings)
+    return f'<path id="region-{label}" fill="{ink}" {paint} d="{outline}"/>'
