@@ -9,7 +9,8 @@ from PIL.PngImagePlugin import putchunk
 
 from fcr_cli.core.profiles import fitting
 from fcr_cli.files.decoded import Resolution
-from fcr_cli.files.encoding import png_bytes
+from fcr_cli.files.encoding import png_bytes, tiff_bytes
+from fcr_cli.files.geotags import Tags
 from fcr_cli.files.records import Record
 
 _INCHES_PER_METRE = 1 / 0.0254
@@ -26,12 +27,22 @@ def picture_bytes(
     record: Record,
     resolution: Resolution | None,
     profile: bytes | None = None,
+    geotags: Tags = (),
 ) -> bytes:
     """A mask or an RGBA cut-out, as `.png` or `.tif`."""
     if fitting(profile, channels=1):  # a grey's profile is valid only in a grey file
         pixels = pixels[..., 2:]
-    write = _png if suffix == ".png" else _tiff
-    return write(pixels, record, resolution, profile)
+    if suffix == ".png":
+        return _png(pixels, record, resolution, profile)
+    return tiff_bytes(
+        pixels,
+        record,
+        geotags,
+        photometric="rgb" if pixels.shape[2:] == (4,) else "minisblack",
+        extrasamples=["unassalpha"] if pixels.ndim == 3 else None,
+        resolution=resolution,
+        iccprofile=profile,
+    )
 
 
 def _png(
@@ -44,23 +55,3 @@ def _png(
         per_metre = [round(min(each * _INCHES_PER_METRE, _MOST_PER_METRE)) for each in resolution]
         putchunk(chunks, b"pHYs", struct.pack(">IIB", *per_metre, 1))
     return png_bytes(pixels, record, chunks.getvalue())
-
-
-def _tiff(
-    pixels: np.ndarray, record: Record, resolution: Resolution | None, profile: bytes | None
-) -> bytes:
-    import tifffile
-
-    file = io.BytesIO()
-    tifffile.imwrite(
-        file,
-        pixels,
-        photometric="rgb" if pixels.shape[2:] == (4,) else "minisblack",
-        extrasamples=["unassalpha"] if pixels.ndim == 3 else None,
-        description=str(record),
-        metadata=None,
-        compression="zlib",
-        resolution=resolution,
-        iccprofile=profile,
-    )
-    return file.getvalue()

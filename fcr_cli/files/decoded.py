@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fcr_cli.core.pixels import Raster
+from fcr_cli.files.geotags import Tags
+from fcr_cli.files.pixel_size import PixelSize
 
 Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
 INCH, _CENTIMETRE = 2, 3  # as TIFF and EXIF number them
@@ -27,7 +29,7 @@ class Decoder(ABC):
     format: str
     shape: tuple[int, ...]  # as stored: height, width and samples
     has_more_frames = False
-    geotags: tuple[tuple[Any, ...], ...] = ()  # of a GeoTIFF, as tifffile writes tags
+    geotags: Tags = ()
 
     @abstractmethod
     def samples(self) -> Samples:
@@ -36,6 +38,14 @@ class Decoder(ABC):
     @abstractmethod
     def raster(self) -> Raster:
         """The same with its meaning. An alpha channel that the chosen bands name is a band."""
+
+    def orientation(self) -> int:
+        """EXIF's, by which the pixels are turned upright. Call it before reading them."""
+        return 1
+
+    def pixel_size(self) -> PixelSize | None:
+        """What a micrograph states."""
+        return None
 
     def resolution(self) -> Resolution | None:
         """What the file states for printing. Call it before reading the pixels."""

@@ -1,12 +1,12 @@
 """The bytes of our label maps and pictures."""
 
 import io
-from typing import Any
 
 import imagecodecs
 import numpy as np
 from PIL.PngImagePlugin import putchunk
 
+from fcr_cli.files.geotags import Tags
 from fcr_cli.files.records import Record
 from fcr_cli.files.seg import format_seg
 
@@ -14,6 +14,7 @@ WRITTEN_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".seg")
 _MAX_PNG_LABEL = 65535
 _LIBPNG_SIDE = 1_000_000  # it refuses more, where libspng does not
 _PNG_HEADER_SIZE = 33
+_ZERO_IS_NODATA = ("GDAL_NODATA", "s", 0, "0")
 
 
 def roomy_suffix(suffix: str, regions: int) -> str:
@@ -21,7 +22,7 @@ def roomy_suffix(suffix: str, regions: int) -> str:
     return ".tif" if suffix.lower() == ".png" and regions > _MAX_PNG_LABEL else suffix
 
 
-def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Any = ()) -> bytes:
+def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Tags = ()) -> bytes:
     """The content of a label file with one of `WRITTEN_SUFFIXES`."""
     if suffix == ".png":
         assert labels.max() <= _MAX_PNG_LABEL
@@ -29,16 +30,19 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Any = 
     if suffix == ".seg":  # counts from 0, so left-out pixels come after the last region
         segments = np.where(labels > 0, labels - 1, labels.max())
         return format_seg(segments, str(record)).encode()
-    file = io.BytesIO()
     if suffix == ".npy":
-        np.save(file, labels)
-        file.write(f"\n{record}\n".encode())  # NumPy stops reading at the array's end
-    else:
-        import tifffile
+        np.save(file := io.BytesIO(), labels)
+        return file.getvalue() + f"\n{record}\n".encode()  # NumPy stops reading at the array's end
+    return tiff_bytes(labels, record, (*geotags, _ZERO_IS_NODATA) if geotags else ())
 
-        tags = [*geotags, ("GDAL_NODATA", "s", 0, "0")] if geotags else []
-        options: dict = {"metadata": None, "compression": "zlib", "extratags": tags}
-        tifffile.imwrite(file, labels, description=str(record), **options)
+
+def tiff_bytes(pixels: np.ndarray, record: Record, tags: Tags = (), **options: object) -> bytes:
+    """`options` are for tifffile."""
+    import tifffile
+
+    file = io.BytesIO()
+    options |= {"metadata": None, "compression": "zlib", "extratags": tags}
+    tifffile.imwrite(file, pixels, description=str(record), **options)
     return file.getvalue()
 
 

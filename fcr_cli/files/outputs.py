@@ -22,14 +22,16 @@ OUTPUTS = {
     "csv": Output(".regions.csv", "files.regions"),
     "stages": Output(".stages.png", "files.stages"),
     "svg": Output(".svg", "vector_files.svg", is_outline=True),
-    "geojson": Output(".geojson", "vector_files.geojson", is_outline=True),
-    "coco": Output(".coco.json", "vector_files.coco", "labels", is_outline=True),
+    "geojson": Output(".geojson", "geojson_file.geojson", is_outline=True),
+    "coco": Output(".coco.json", "coco_file.coco", "labels", is_outline=True),
     "soft": Output(".soft.png", "files.soft", "edges", needs_tree=True),
     "ucm2": Output(".mat", "files.ucm2", "labels", needs_tree=True),
     "html": Output(".html", "tree_page.page", needs_tree=True),
 }
-TIFF_LABELS_ENDING = ".labels.tif"  # past 16 bits, and for a GeoTIFF
+TIFF_LABELS_ENDING = ".labels.tif"  # past 16 bits, and for a georeferenced image
+LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_LABELS_ENDING)
 BATCH_TABLE = "batch.csv"
+FIRST_BATCH_TABLE = "batch-0.1.0.csv"  # where that release's table is kept
 # What a batch gathers from its images' files of these kinds. No image's output has such a name.
 GATHERED = {"coco": "batch-coco.json", "csv": "batch-regions.csv"}
 

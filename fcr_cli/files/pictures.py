@@ -63,12 +63,12 @@ class PillowDecoder(Decoder):
         # Pillow makes up 72 for a JPEG that states nothing, and reads no other format's EXIF.
         is_jpeg = self.format in ("JPEG", "MPO")
         if "dpi" in info and (info.get("jfif_unit") or not is_jpeg):
-            return upright_resolution(info["dpi"], INCH, self._orientation())
+            return upright_resolution(info["dpi"], INCH, self.orientation())
         tags = ExifTags.Base
         stored = exif.get(tags.XResolution, 0), exif.get(tags.YResolution, 0)
-        return upright_resolution(stored, exif.get(tags.ResolutionUnit, INCH), self._orientation())
+        return upright_resolution(stored, exif.get(tags.ResolutionUnit, INCH), self.orientation())
 
-    def _orientation(self) -> int:
+    def orientation(self) -> int:
         return self._image.getexif().get(ExifTags.Base.Orientation, 1)
 
     def _deep_values(self) -> tuple[np.ndarray, int | None] | None:
@@ -78,7 +78,7 @@ class PillowDecoder(Decoder):
         is_jp2 = self.format == "JPEG2000" and self._image.mode not in ("CMYK", "P", "PA")
         if not (is_deep_png or is_jp2 or self.format == "AVIF"):
             return None
-        orientation, white = self._orientation(), None
+        orientation, white = self.orientation(), None
         self._file.seek(0)
         content = self._file.read()
         if is_deep_png:

@@ -15,9 +15,12 @@ FORMAT = 2
 _PATTERN = re.compile(rb"fcr-record ((?:\w+=[\w.+/-]* )+);")
 _SEARCHED = 4096  # bytes at each end of a file
 _BLANK_SUM = "0" * 16
-_PNG_MARK, _PNG_KEY = b"\x89PNG", b"tEXtfcr\0"
+_PNG_MARK, _PNG_KEY, _PNG_CRC_SIZE = b"\x89PNG", b"tEXtfcr\0", 4
 # What differs between the files of one run, or does not change the labels.
-_OF_THE_FILE = ("format", "version", "input", "source", "mask", "kind", "count", "tolerance", "sum")
+_OF_THE_FILE = (
+    "format", "version", "input", "source", "suffix", "place", "mask", "kind", "count", "tolerance",
+    "sum",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,13 @@ class Record:
 
     @classmethod
     def of(cls, settings: Settings, digest: str, source: Path, mask: str = "none") -> "Record":
-        place = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
+        path = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
         values = {name: value for name, value in asdict(settings).items() if name != "model"}
         if settings.weights_file:
             values["weights"] = _weights_digest(settings.weights_file)
-        return cls.plain(input=digest, source=place, mask=mask, method=settings.method, **values)
+        suffix = source.suffix if re.fullmatch(r"\.\w+", source.suffix, re.ASCII) else ""
+        record = cls.plain(input=digest, source=path, suffix=suffix, mask=mask)
+        return record.adding(method=settings.method, **values)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -51,6 +56,16 @@ class Record:
         return made is not None and all(
             self.agrees(made, name) for name in self.fields if name != "source"
         )
+
+    def has_same_input(self, made: "Record") -> bool:
+        """Whether `made` came from the same image, and from the same place if both say where."""
+        has_place = "place" in self.fields and "place" in made.fields
+        return self.agrees(made, "input") and (self.agrees(made, "place") or not has_place)
+
+    def has_same_regions(self, other: "Record") -> bool:
+        """Whether two outputs show the same regions of the same image."""
+        names = (self.fields.keys() | other.fields.keys()) - {"source", "kind", "tolerance", "sum"}
+        return all(self.agrees(other, name) for name in names)
 
     def __str__(self) -> str:
         """With a blank checksum, which `sealed` fills in."""
@@ -76,18 +91,23 @@ def record_in(content: bytes) -> Record | None:
     return found and Record(dict(each.split("=") for each in found[1].decode().split()))
 
 
+def without_record(content: bytes) -> bytes:
+    return _PATTERN.sub(b"", content, count=1)
+
+
 def sealed(content: bytes) -> bytes:
     """With the checksum of all else in its record, so that any later edit shows."""
     found = _PATTERN.search(content)
     assert found
-    end, is_png = found.end(), content.startswith(_PNG_MARK)
-    at = end - len(" ;") - len(_BLANK_SUM)
-    rest = memoryview(content)[end + 4 * is_png :]  # a PNG has its own checksum of the record
+    is_png = content.startswith(_PNG_MARK)
+    at = found.end() - len(" ;") - len(_BLANK_SUM)
+    rest = memoryview(content)[found.end() + (_PNG_CRC_SIZE if is_png else 0) :]
     digest = hashlib.sha256(content[:at])
     digest.update(rest)
     head = content[:at] + digest.hexdigest()[: len(_BLANK_SUM)].encode() + b" ;"
-    crc = zlib.crc32(head[found.start() - len(_PNG_KEY) :]).to_bytes(4) * is_png
-    return b"".join([head, crc, rest])
+    if is_png:  # it has its own checksum of the record
+        head += zlib.crc32(head[found.start() - len(_PNG_KEY) :]).to_bytes(_PNG_CRC_SIZE)
+    return b"".join([head, rest])
 
 
 def file_digest(path: Path) -> str:

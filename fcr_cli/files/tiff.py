@@ -20,6 +20,8 @@ from fcr_cli.files.decoded import (
     upright,
     upright_resolution,
 )
+from fcr_cli.files.geotags import geotags_of
+from fcr_cli.files.pixel_size import PixelSize, stated_pixel_size
 from fcr_cli.files.tiff_pages import FirstFrame
 
 _COLOUR_SAMPLES = {
@@ -29,7 +31,6 @@ _COLOUR_SAMPLES = {
     PHOTOMETRIC.SEPARATED: 4,
 }
 _PLAIN = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
-_PLACEMENT_TAGS, _CRS_TAGS = (33550, 33922, 34264), (34735, 34736, 34737)
 _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
 _NEARLY_EXTREME = 0.999  # the lowest float is often written with too few digits
 
@@ -45,9 +46,7 @@ class TiffDecoder(Decoder):
         self.has_more_frames = self._frame.has_more or any(
             not (each.keyframe.is_reduced or each.keyframe.is_mask) for each in tiff.series[1:]
         )
-        if any(code in page.tags for code in _PLACEMENT_TAGS):
-            tags = filter(None, map(page.tags.get, _PLACEMENT_TAGS + _CRS_TAGS))
-            self.geotags = tuple((tag.code, tag.dtype, tag.count, tag.value) for tag in tags)
+        self.geotags = geotags_of(page)
 
     def samples(self) -> Samples:
         page, palette = self._page, None
@@ -57,7 +56,7 @@ class TiffDecoder(Decoder):
         if page.photometric == PHOTOMETRIC.PALETTE:
             is_deep = page.colormap.max() > 255
             palette = (page.colormap.T >> 8 if is_deep else page.colormap.T).astype(np.uint8)
-        return Samples(upright(self._frame.read(), self._orientation()), palette)
+        return Samples(upright(self._frame.read(), self.orientation()), palette)
 
     def raster(self) -> Raster:
         page = self._page
@@ -90,11 +89,14 @@ class TiffDecoder(Decoder):
             return raster._replace(bands=colours, has_colours=True)
         return raster._replace(has_colours=page.photometric in _PLAIN)
 
+    def pixel_size(self) -> PixelSize | None:
+        return stated_pixel_size(self._file)
+
     def resolution(self) -> Resolution | None:
         if "XResolution" not in self._page.tags:
             return None
         page = self._page
-        return upright_resolution(page.resolution, page.resolutionunit, self._orientation())
+        return upright_resolution(page.resolution, page.resolutionunit, self.orientation())
 
     def passed_over(self) -> list[str]:
         if count := self._frame.possible_bands:
@@ -120,7 +122,7 @@ class TiffDecoder(Decoder):
                 return at
         return None
 
-    def _orientation(self) -> int:
+    def orientation(self) -> int:
         """A GIS goes by the georeferencing alone."""
         return 1 if self.geotags else self._page.tags.valueof("Orientation", 1)
 
@@ -139,7 +141,7 @@ class TiffDecoder(Decoder):
             return ~(absent.all(axis=2) if is_colour else absent.any(axis=2))
         for each in self._file.series[1:]:
             if each.keyframe.is_mask and each.keyframe.shape == self.shape[:2]:
-                return upright(each.keyframe.asarray(), self._orientation()) > 0
+                return upright(each.keyframe.asarray(), self.orientation()) > 0
         return None
 
     def _white(self, values: np.ndarray) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.cutouts import fits_png, picture_bytes
+from fcr_cli.files.georeference import Georeference, read_georeference
 from fcr_cli.files.images import decoded, decoding, open_image
 from fcr_cli.files.records import Record, file_digest, sealed
 from fcr_cli.files.replacing import check_not_input, check_replaceable
@@ -32,6 +33,7 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
     settings, stem = request.settings, f"{source.stem}.{name}" if name else source.stem
     with open_image(source, settings.bands) as decoder:
         record = Record.of(settings, file_digest(source), source)
+        place = read_georeference(source, decoder) or Georeference()
         with decoding():
             resolution = decoder.resolution()
         raster, conversion = decoded(decoder, settings)
@@ -39,6 +41,8 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
     raster, picture = raster.with_bands(settings.bands), conversion.picture
     suffix = ".png" if fits_png(raster.colours.dtype) else ".tif"
     paths = {folder / f"{stem}.cutout{suffix}": "cutout", folder / f"{stem}.mask.png": "mask"}
+    if place.tags:
+        paths = {path.with_suffix(".tif"): kind for path, kind in paths.items()} | paths
     with about(source):
         earlier = []
         for path in paths:
@@ -56,12 +60,17 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
         profiles = {"cutout": raster.profile, "mask": None}
     contents = {
         path: picture_bytes(
-            pixels[kind], path.suffix, record.adding(kind=kind), resolution, profiles[kind]
+            pixels[kind],
+            path.suffix,
+            record.adding(kind=kind),
+            resolution,
+            profiles[kind],
+            place.tags,
         )
         for path, kind in paths.items()
     }
     write_whole({path: sealed(content) for path, content in contents.items()})
-    return Cut(float(mask.mean()), list(paths), notes, remarks)
+    return Cut(float(mask.mean()), list(paths), notes, [*remarks, *place.remarks])
 
 
 def _check_same_object(earlier: Path, mask: np.ndarray) -> None:

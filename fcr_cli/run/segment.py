@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,6 +13,7 @@ import numpy as np
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
 from fcr_cli.files.encoding import roomy_suffix
+from fcr_cli.files.georeference import read_georeference
 from fcr_cli.files.images import decoded, open_image
 from fcr_cli.files.masks import Mask
 from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
@@ -21,9 +22,11 @@ from fcr_cli.files.replacing import check_not_input, check_replaceable
 from fcr_cli.files.writing import write_whole
 from fcr_cli.methods import pipeline
 from fcr_cli.run.library import prepared
+from fcr_cli.run.placing import placeable, placing_remarks
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
 from fcr_cli.views.files import Result
+from fcr_cli.views.first_tables import first_table
 
 _FLAT_RANGE = 8  # grey levels
 
@@ -43,33 +46,33 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     mask = Mask(request.mask, request.mask_by) if request.mask else None
     with open_image(source, settings.bands) as decoder:
         record = Record.of(settings, file_digest(source), source, mask.digest if mask else "none")
-        notes, kinds = decoder.passed_over(), request.kinds
-        geotags = decoder.geotags
-        if geotags and request.all_possible and not find_spec("rasterio"):
-            notes.append('no GeoJSON was written, which for a GeoTIFF needs the extra "geo"')
-            kinds = tuple(kind for kind in kinds if kind != "geojson")
+        place, pixel_size = read_georeference(source, decoder), decoder.pixel_size()
+        record, geotags = record.adding(place=place and place.digest), place.tags if place else ()
+        notes, place_remarks = decoder.passed_over(), placing_remarks(place, request)
+        kinds = placeable(request.kinds, place)
         earlier, others = _earlier_outputs(source, folder, request, record)
         for made in earlier.values() if request.in_batch and not (request.force or others) else []:
             count = int(made.fields.get("count", 0)) if made else 0
             wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
             if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
-                return Outcome(count, notes=tuple(notes))
+                return Outcome(count, notes=tuple(notes), remarks=tuple(place_remarks))
         raster, conversion = decoded(decoder, settings, mask.kept if mask else None)
         picture, remarks = conversion.picture, reading_remarks(decoder, raster, conversion)
     with about(source):
         found = pipeline.run(picture, prepared(settings), request.threads)
         count = int(found.labels.max())
         # What another photo had is made again for this one, if the method can.
-        kinds += tuple(kind for kind in others.values() if kind in possible_kinds(settings))
+        kinds += placeable([k for k in others.values() if k in possible_kinds(settings)], place)
         wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
         result = Result(
             found,
             picture.rgb,
             raster,
             source,
-            geotags,
+            place,
             request.tolerance,
             _command(source, request),
+            pixel_size,
         )
         contents = {
             path: sealed(
@@ -83,7 +86,7 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     write_whole(
         contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
     )
-    remarks += found.hints
+    remarks += [*place_remarks, *found.hints]
     is_chosen = getattr(settings, "regions", None) is not None
     if count == 1 and not (found.hints or is_chosen):
         if not _is_flat(picture.rgb, found.labels):
@@ -129,14 +132,15 @@ def _earlier_outputs(
     """
     earlier, others, asked = dict[Path, Record | None](), dict[Path, str](), endings(request.kinds)
     same = ("input", "source") if request.in_batch else ("input",)
+    remade = partial(first_table, source, folder)
     for ending, kind in endings(OUTPUTS).items():
         if not (path := folder / (source.stem + ending)).exists():
             continue
         made = read_record(path) if path.is_file() else None
-        is_others = made and made.fields.get("kind") == kind and not record.agrees(made, "input")
+        is_others = made and made.fields.get("kind") == kind and not record.has_same_input(made)
         if ending in asked or is_others:
             check_not_input(path, [source, request.mask or source])
-            intact = check_replaceable(path, record, request.force, same)
+            intact = check_replaceable(path, record, request.force, same, remade)
             earlier |= {path: intact} if ending in asked else {}
             others |= {path: kind} if is_others else {}
     return earlier, others

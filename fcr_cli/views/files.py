@@ -9,6 +9,8 @@ import numpy as np
 
 from fcr_cli.core.pixels import Raster
 from fcr_cli.files.encoding import label_bytes, png_bytes
+from fcr_cli.files.georeference import Georeference
+from fcr_cli.files.pixel_size import PixelSize
 from fcr_cli.files.records import Record
 from fcr_cli.files.tables import table_file
 from fcr_cli.methods.hierarchy import Tree
@@ -24,9 +26,10 @@ class Result:
     rgb: np.ndarray
     raster: Raster
     source: Path
-    geotags: tuple[Any, ...]
+    place: Georeference | None
     tolerance: float | None
     command: str  # that makes this hierarchy
+    pixel_size: PixelSize | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -45,7 +48,7 @@ class Result:
 
 
 def labels(result: Result, record: Record, suffix: str) -> bytes:
-    return label_bytes(result.labels, suffix, record, result.geotags)
+    return label_bytes(result.labels, suffix, record, result.place.tags if result.place else ())
 
 
 def overlay(result: Result, record: Record, suffix: str) -> bytes:
@@ -75,10 +78,18 @@ def ucm2(result: Result, record: Record, suffix: str) -> bytes:
 
 
 def regions(result: Result, record: Record, suffix: str) -> bytes:
+    from fcr_cli.views.real_units import PLACES, map_columns, size_columns
     from fcr_cli.views.region_table import region_columns
 
     columns = region_columns(result.labels, result.raster, result.rgb)
-    cells = [[_cell(value) for value in list(column)] for column in columns.values()]
+    if result.place and result.place.is_read:
+        columns |= map_columns(columns, result.labels, result.place)
+    elif result.pixel_size:
+        columns |= size_columns(columns, result.pixel_size)
+    cells = [
+        [float(f"{value:.12g}") if name in PLACES else _cell(value) for value in column]
+        for name, column in columns.items()
+    ]
     return table_file([list(columns), *zip(*cells)], record)
 
 

@@ -1,0 +1,68 @@
+"""Whether an image may be georeferenced, found out without loading GDAL, which is slow."""
+
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+_ANYTHING = rb""
+# What follows the image's stem, and what such a file holds if it is about georeferencing.
+_AFTER_STEM = {
+    ".wld": _ANYTHING,
+    ".tab": rb'(?i)type\s+"raster"',  # MapInfo
+    ".aux": rb"^EHFA_HEADER_TAG",  # ERDAS
+    ".rpb": _ANYTHING,
+    ".rpc": _ANYTHING,
+    "_rpc.txt": _ANYTHING,
+    ".xml": rb"<RPB>|MD_Georectified",  # DigitalGlobe, and ArcGIS
+}
+# A GIS also leaves an .aux.xml beside any picture whose statistics it has shown.
+_AFTER_NAME = {
+    ".aux.xml": rb'<SRS|<GeoTransform|<GCPList|<GeodataXform|domain="RPC"',
+    ".aux": _AFTER_STEM[".aux"],
+}
+_SEARCHED = 1 << 22  # bytes of a sidecar
+_GEOJP2_BOXES = tuple(
+    map(bytes.fromhex, ["b14bf8bd083d4b43a5ae8cd7d5a6ce03", "96a9f1f1dc98402da7aed68e34451809"])
+)
+
+
+def sidecars(image: Path) -> list[Path]:
+    """The files beside `image` that place it. They are asked for by name, as folders get large."""
+    suffix = image.suffix[1:].lower()
+    world_files = [f".{suffix[0]}{suffix[-1]}w", f".{suffix}w"] if suffix else []
+    after_stem = dict.fromkeys(world_files, _ANYTHING) | _AFTER_STEM
+    found = []
+    for start, endings in ((image.stem, after_stem), (image.name, _AFTER_NAME)):
+        for ending, mark in endings.items():
+            path = beside(image, start, ending)
+            if path and _may_hold(path, mark):
+                found.append(path)
+    return found
+
+
+def beside(image: Path, start: str, ending: str) -> Path | None:
+    """The file in the image's folder of that name, with its ending in either case."""
+    paths = (image.with_name(start + each) for each in (ending, ending.upper()))
+    return next(filter(os.path.isfile, paths), None)  # which bears a name that is too long
+
+
+def _may_hold(path: Path, mark: bytes) -> bool:
+    if not os.access(path, os.R_OK):
+        return True
+    with path.open("rb") as file:
+        return bool(re.search(mark, file.read(_SEARCHED)))
+
+
+def has_map_boxes(file: BinaryIO) -> bool:
+    """Whether a JPEG 2000 file has a box of GeoJP2 or GMLJP2."""
+    start, end = 0, file.seek(0, os.SEEK_END)
+    while start < end:
+        file.seek(start)
+        head = file.read(24)
+        size, kind, content = int.from_bytes(head[:4]), head[4:8], head[8:]
+        if kind == b"asoc" or (kind == b"uuid" and content in _GEOJP2_BOXES):
+            return True
+        size = int.from_bytes(content[:8]) if size == 1 else size
+        start = start + size if size else end
+    return False
