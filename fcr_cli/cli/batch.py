@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import progress, say, show_messages
+from fcr_cli.cli.messages import counted, progress, say, show_messages
 from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
 
 _SAVED = ("labels",)
+_OVERLAY_HINT = " Label maps look black in a viewer; add --save overlay to see the regions."
 
 
 @click.command("batch")
@@ -39,16 +40,23 @@ def command(
         return 130
     finally:
         for row in batch.rows:
-            if row.error or row.note:
-                say(f"{'failed: ' * bool(row.error)}{row.input}: {row.error or row.note}")
+            if row.error:
+                say(f"failed: {row.input}: {row.error}")
+            elif row.note:
+                say(f"{row.input}: {row.note}")
     counts = Counter(row.status for row in batch.rows)
     redone = sum(REDONE in row.note for row in batch.rows)
-    changed = f" ({redone} redone for a changed photo)" * bool(redone)
-    hint = " Label maps look black in a viewer; add --save overlay to see the regions."
+    changed = f" ({redone} redone for a changed photo)" if redone else ""
+    hint = "" if "overlay" in request.kinds else _OVERLAY_HINT
     click.echo(
         f"{counts[DONE]} done{changed}, {counts[SKIPPED]} skipped as up to date, "
-        f"{counts[FAILED]} failed; see {batch.table}.{hint * ('overlay' not in request.kinds)}"
+        f"{counts[FAILED]} failed; see {batch.table}.{hint}"
     )
-    for path in batch.gathered.values():
+    for kind, path in batch.gathered.items():
+        if lacking := batch.lacking[path]:
+            say(
+                f"{path} lacks {counted(len(lacking), 'image')} with no up-to-date file to gather, "
+                f"such as {lacking[0]}; run their batch again with --save {kind}"
+            )
         click.echo(path)
     return int(counts[FAILED] > 0)

@@ -1,52 +1,83 @@
-"""One file for a whole batch, from each image's own. That is why it survives resuming."""
+"""Which of an output folder's files go into one of a batch's gathered files, and by what names."""
 
 import csv
 import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.records import Record
-from fcr_cli.files.tables import table_file
+from fcr_cli.files.inputs import Item
+from fcr_cli.files.names import files_under, printable
+from fcr_cli.files.outputs import GATHERED, LABELS_ENDINGS, OUTPUTS
+from fcr_cli.files.records import Record, read_record
 from fcr_cli.files.text import read_text
 
 
-def coco_bytes(images: list[dict], annotations: list[dict], record: Record) -> bytes:
-    content = {"info": {"description": str(record)}, "licenses": [], "images": images}
-    content |= {"categories": [{"id": 1, "name": "region"}], "annotations": annotations}
-    return json.dumps(content, separators=(",", ":")).encode()
+class Part(NamedTuple):
+    """One image of the output folder."""
+
+    name: str  # its path as the folder mirrors it, such as "sub/a.png"
+    path: Path | None  # of its own file; None if that is missing, or is of other regions
 
 
-def _coco(parts: Mapping[str, Path], record: Record) -> bytes:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for number, (name, path) in enumerate(parts.items(), 1):
-        try:
-            content = json.loads(read_text(path))
-            images.append(content["images"][0] | {"id": number, "file_name": name})
-            for each in content["annotations"]:
-                annotations.append(each | {"id": len(annotations) + 1, "image_id": number})
-        except (ValueError, LookupError) as error:
-            raise FcrError(f"{path}: is no longer COCO's JSON; move it away") from error
-    return coco_bytes(images, annotations, record)
+def parts_in(output: Path, kind: str, items: Iterable[Item]) -> list[Part]:
+    """Every image that has results under `output`, whichever run made them, in name order."""
+    ending, earlier_suffixes = OUTPUTS[kind].ending, cache(partial(_earlier_suffixes, output))
+    bases = set(_bases(output, (ending, *LABELS_ENDINGS)))
+    # An input that was named may be hidden, and so may its results.
+    bases |= {Path(item.folder, Path(item.source).stem) for item in items}
+    parts = []
+    for base in sorted(bases):
+        own = _record(base, ending, kind)
+        label_maps = (_record(base, each, "labels") for each in LABELS_ENDINGS)
+        if made := next(filter(None, label_maps), own):
+            stem = base.relative_to(output).as_posix()
+            if (suffix := made.fields.get("suffix")) is None:
+                suffix = earlier_suffixes().get(printable(stem).lstrip("'"), "")
+            is_current = own is not None and own.has_same_regions(made)
+            parts.append(Part(stem + suffix, Path(f"{base}{ending}") if is_current else None))
+    return parts
 
 
-def _regions(parts: Mapping[str, Path], record: Record) -> bytes:
+def tolerance_in(output: Path) -> float | None:
+    """That of the folder's COCO outlines, going by the first file."""
+    ending = OUTPUTS["coco"].ending
+    records = (_record(base, ending, "coco") for base in _bases(output, (ending,)))
+    first = next(filter(None, records), Record({}))
+    text = first.fields.get("tolerance", "none")
+    return None if text == "none" else float(text)
+
+
+def table_rows(path: Path) -> csv.DictReader:
     csv.field_size_limit(2**31 - 1)  # a ground may have very many neighbours
-    rows = [
-        {"image": name} | {key: _number(value) for key, value in row.items() if key != "made_by"}
-        for name, path in parts.items()
-        for row in csv.DictReader(read_text(path).splitlines())
-        if row.get("label")
-    ]
-    header = list(dict.fromkeys(["image", *(key for row in rows for key in row)]))
-    return table_file([header, *([row.get(key) for key in header] for row in rows)], record)
+    return csv.DictReader(read_text(path).splitlines(keepends=True))
 
 
-def _number(text: str) -> float | str:
-    """As text, a negative mean would be taken for a formula."""
-    return float(text) if text and text.startswith("-") else text
+def _bases(output: Path, endings: Iterable[str]) -> Iterator[Path]:
+    """The paths of the files with those endings, without them."""
+    for path in files_under(output, unreadable=lambda folder: None):
+        for ending in filter(path.name.endswith, endings):
+            yield path.with_name(path.name.removesuffix(ending))
 
 
-GATHERERS = {"coco": _coco, "csv": _regions}
+def _record(base: Path, ending: str, kind: str) -> Record | None:
+    try:
+        made = read_record(Path(f"{base}{ending}"))
+    except OSError:
+        return None
+    return made if made and made.fields.get("kind") == kind else None
+
+
+def _earlier_suffixes(output: Path) -> dict[str, str]:
+    """Each image's suffix in the gathered files, by the rest of its name. Old records lack it."""
+    names = []
+    with suppress(FcrError, OSError, LookupError):
+        names += [row["image"] for row in table_rows(output / GATHERED["csv"])]
+    with suppress(FcrError, OSError, LookupError, ValueError, TypeError):
+        images = json.loads(read_text(output / GATHERED["coco"]))["images"]
+        names += [each["file_name"] for each in images]
+    suffixes = {name: PurePosixPath(name).suffix for name in filter(None, names)}
+    return {name.removesuffix(suffix).lstrip("'"): suffix for name, suffix in suffixes.items()}

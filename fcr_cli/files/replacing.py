@@ -1,17 +1,20 @@
 """What an output may replace without `--force`: only our own file, as we wrote it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.records import Record, record_in, sealed
+from fcr_cli.files.records import Record, record_in, sealed, without_record
 
 _PNG_END = b"IEND\xaeB`\x82"
-# Format 1 has no checksum, so its tables are known by their headings.
-_FORMAT_1_HEADINGS = {
-    "csv": b"label,area,left,top,right,bottom,centroid_x,centroid_y,red,green,blue,made_by\r\n",
-    "batch": b"input,status,regions,seconds,error,note\r\n",
-}
+# A batch's table of format 1 has no record, so it is known by its headings and its kinds of row.
+_FIRST_BATCH_HEADINGS = rb"(?:\xef\xbb\xbf)?input,status,regions,seconds,error,note\r\n"
+_CELL = rb'(?:"(?:[^"]|"")*+"|[^",\r\n]*+)'
+_FIRST_BATCH_ROW = (
+    rb"%b,(?:(?:done|skipped),\d+,[\d.]+,,(?:only the first frame was used)?"
+    rb"|failed,,,%b,|not run,,,,)\r\n" % (_CELL, _CELL)
+)
 
 
 def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
@@ -22,25 +25,30 @@ def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def check_replaceable(
-    path: Path, record: Record, force: bool, same: Iterable[str] = ("input",)
+    path: Path,
+    record: Record,
+    force: bool,
+    same: Iterable[str] = ("input",),
+    first_table: Callable[[], bytes | None] = lambda: None,
 ) -> Record | None:
     """Refuse unless the file there agrees with `record` in one of the fields `same`.
 
-    Returns its record if it is whole and unedited.
+    Returns its record if it is whole and unedited. `first_table` gives what a regions table of
+    format 1, which has no checksum, holds if it is unedited.
     """
     check_not_input(path, [])
     if not path.exists():
         return None
     with about(path):
         content = path.read_bytes()
-    made = record_in(content)
-    if content.removeprefix(b"\xef\xbb\xbf").startswith(_FORMAT_1_HEADINGS["batch"]):
-        made = Record({"kind": "batch"})
+    made = Record({"kind": "batch"}) if is_first_batch_table(content) else record_in(content)
     # We never leave part of a file, but an interrupted copy of the folder may have.
     cut_short = not content or bool(made and path.suffix == ".png" and _PNG_END not in content)
-    intact = bool(made and not cut_short and _is_unedited(content, made))
+    intact = bool(made and not cut_short and _is_unedited(content, made, first_table))
     if made is None:
-        cause = "was not made by fcr" * bool(content)
+        cause = "was not made by fcr" if content else ""
+    elif not (intact or cut_short) and "sum" not in made.fields:
+        cause = "has been edited since fcr 0.1.0 made it, or can no longer be checked"
     elif not (intact or cut_short):
         cause = "has been edited since fcr made it"
     elif not any(record.agrees(made, name) for name in same):
@@ -52,8 +60,17 @@ def check_replaceable(
     return made if intact else None
 
 
-def _is_unedited(content: bytes, made: Record) -> bool:
+def is_first_batch_table(content: bytes) -> bool:
+    return bool(re.match(_FIRST_BATCH_HEADINGS, content))
+
+
+def _is_unedited(content: bytes, made: Record, first_table: Callable[[], bytes | None]) -> bool:
     if "sum" in made.fields:
         return sealed(content) == content
-    heading = _FORMAT_1_HEADINGS.get(made.fields.get("kind", ""), b"")
-    return content.removeprefix(b"\xef\xbb\xbf").startswith(heading)
+    if made.fields.get("kind") == "csv":
+        return without_record(content) == first_table()
+    if made.fields.get("kind") == "batch":
+        return bool(
+            re.fullmatch(b"%b(?:%b)*+" % (_FIRST_BATCH_HEADINGS, _FIRST_BATCH_ROW), content)
+        )
+    return True

@@ -21,7 +21,7 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-    return "'" * risky + printable(value)
+    return f"'{printable(value)}" if risky else printable(value)
 
 
 def table_file(rows: Sequence[Sequence[object]], record: Record) -> bytes:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, describe
-from fcr_cli.files.gathered import GATHERERS
+from fcr_cli.files.gathered import parts_in, tolerance_in
 from fcr_cli.files.inputs import Item, plan_batch
 from fcr_cli.files.masks import Mask
-from fcr_cli.files.outputs import BATCH_TABLE, GATHERED, OUTPUTS
+from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS
 from fcr_cli.files.records import Record, sealed
-from fcr_cli.files.replacing import check_replaceable
+from fcr_cli.files.replacing import check_replaceable, is_first_batch_table
 from fcr_cli.files.tables import table_file
 from fcr_cli.files.writing import check_writable, sweep_drafts, write_whole
 from fcr_cli.run import cluster, workers
@@ -45,15 +45,17 @@ class Batch:
     def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
         if request.mask:
             Mask(request.mask, request.mask_by)  # one message, not one for each image
+        request = _with_gathered_kinds(request, output)
         self._inputs, self._output, self._request = inputs, output, request
         self._items = plan_batch(inputs, output, request.kinds, request.mask)
         self.rows = [Row(item.source, NOT_RUN) for item in self._items]
         self.table = output / BATCH_TABLE
         self.gathered = {
-            kind: output / name
-            for kind, name in GATHERED.items()
-            if kind in request.kinds or (output / name).exists()
+            kind: output / GATHERED[kind] for kind in GATHERED if kind in request.kinds
         }
+        self.lacking: dict[
+            Path, list[str]
+        ] = {}  # the folder's images that each of those leaves out
         check_writable(output)
         self._check_own_files()
         prepared(request.settings)  # any download happens once, here
@@ -83,28 +85,45 @@ class Batch:
                 workers.stop_workers(executor)
             sweep_drafts(map(Path, {item.folder for item in self._items} | {str(self._output)}))
             self._check_own_files()  # a run can be long enough for someone to edit them
-            table = table_file([Row._fields, *self.rows], Record.plain(kind="batch"))
-            write_whole({self.table: sealed(table)})
-        # One that only an earlier run asked for must not go on holding another photo's regions.
-        if not any(REDONE in row.note for row in self.rows):
-            self.gathered = {
-                k: path for k, path in self.gathered.items() if k in self._request.kinds
-            }
-        write_whole({path: sealed(self._gather(kind)) for kind, path in self.gathered.items()})
+            self._write_table()
+            self._gather()
 
     def _check_own_files(self) -> None:
         names = {"batch": self.table} | {f"all-{k}": path for k, path in self.gathered.items()}
         for kind, path in names.items():
             check_replaceable(path, Record.plain(kind=kind), self._request.force, ["kind"])
 
-    def _gather(self, kind: str) -> bytes:
-        parts = {}
-        for item, row in zip(self._items, self.rows):
-            source, folder = Path(item.source), Path(item.folder)
-            path = folder / (source.stem + OUTPUTS[kind].ending)
-            if row.status in (DONE, SKIPPED) and path.exists():
-                parts[(folder.relative_to(self._output) / source.name).as_posix()] = path
-        return GATHERERS[kind](parts, Record.plain(kind=f"all-{kind}"))
+    def _write_table(self) -> None:
+        table = table_file([Row._fields, *self.rows], Record.plain(kind="batch"))
+        contents = {self.table: sealed(table)}
+        earlier = self.table.read_bytes() if self.table.exists() else b""
+        kept = self._output / FIRST_BATCH_TABLE
+        if is_first_batch_table(earlier) and not kept.exists():  # nothing shows an edited number
+            contents = {kept: earlier} | contents
+        write_whole(contents)
+
+    def _gather(self) -> None:
+        contents = {}
+        for kind, path in self.gathered.items():
+            from fcr_cli.views.gathered_files import gathered  # shapely is slow to import
+
+            parts = parts_in(self._output, kind, self._items)
+            content, self.lacking[path] = gathered(kind, parts, Record.plain(kind=f"all-{kind}"))
+            contents[path] = sealed(content)
+        write_whole(contents)
+
+
+def _with_gathered_kinds(request: Request, output: Path) -> Request:
+    """A folder's gathered files are kept up to date, whether or not this run asks for them."""
+    kept = [
+        kind
+        for kind, name in GATHERED.items()
+        if kind not in request.kinds and (output / name).exists()
+    ]
+    asks_for_outlines = any(OUTPUTS[kind].is_outline for kind in request.kinds)
+    if "coco" in kept and request.tolerance is None and not asks_for_outlines:
+        request = replace(request, tolerance=tolerance_in(output))
+    return replace(request, kinds=(*request.kinds, *kept))
 
 
 def _rows(

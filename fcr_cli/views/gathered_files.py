@@ -1,0 +1,102 @@
+"""One file for a whole output folder, from each image's own. That is why it survives resuming."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcr_cli.core.errors import FcrError
+from fcr_cli.files.gathered import Part, table_rows
+from fcr_cli.files.names import printable
+from fcr_cli.files.records import Record
+from fcr_cli.files.tables import table_file
+from fcr_cli.files.text import read_text
+from fcr_cli.kernels.regions import connected_regions
+from fcr_cli.views.coco_file import CATEGORY, coco_bytes, paths
+from fcr_cli.views.outlines import outlines
+
+_EDITED_PAST_READING = (FcrError, OSError, ValueError, LookupError, TypeError, csv.Error)
+
+
+class Gathered(NamedTuple):
+    content: bytes
+    lacking: list[str]  # the images that are not in it
+
+
+def gathered(kind: str, parts: Iterable[Part], record: Record) -> Gathered:
+    read, write = {"coco": (_read_coco, _coco), "csv": (_read_rows, _regions)}[kind]
+    lacking: list[str] = []
+    return Gathered(write(_readable(parts, read, lacking), record), lacking)
+
+
+def _readable(
+    parts: Iterable[Part], read: Callable[[Path], Any], lacking: list[str]
+) -> Iterator[tuple[str, Any]]:
+    """Each image's name and content. The names of the others are added to `lacking`."""
+    for name, path in parts:
+        try:
+            content = read(path) if path else None
+        except _EDITED_PAST_READING:
+            content = None
+        if content is None:
+            lacking.append(name)
+        else:
+            yield name, content
+
+
+def _read_coco(path: Path) -> tuple[dict, list[tuple[str, dict]]]:
+    """The image, and each annotation with the name of its category, which a user may have set."""
+    content = json.loads(read_text(path))
+    names = {each["id"]: str(each["name"]) for each in content["categories"]}
+    annotations = [(names[each["category_id"]], _outlined(each)) for each in content["annotations"]]
+    image = content["images"][0]
+    return image | {"file_name": PurePosixPath(image["file_name"]).name}, annotations
+
+
+def _outlined(annotation: dict) -> dict:
+    """With polygons in place of the run lengths that 0.2.0 stored for a region with a hole."""
+    if not isinstance(annotation["segmentation"], dict) or annotation["iscrowd"]:
+        return annotation
+    from pycocotools.mask import decode
+
+    regions, _ = connected_regions(np.ascontiguousarray(decode(annotation["segmentation"])))
+    return annotation | {"segmentation": paths(outlines(regions, 0))}
+
+
+def _coco(contents: Iterable[tuple[str, Any]], record: Record) -> bytes:
+    images: list[dict] = []
+    annotations: list[dict] = []
+    categories = {CATEGORY: 1}
+    for number, (name, (image, own)) in enumerate(contents, 1):
+        path = PurePosixPath(name).parent / image["file_name"]
+        images.append(image | {"id": number, "file_name": printable(path)})
+        for category, each in own:
+            category_id = categories.setdefault(category, len(categories) + 1)
+            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": category_id}
+            annotations.append(each | ids)
+    return coco_bytes(images, annotations, categories, record)
+
+
+def _read_rows(path: Path) -> list[dict]:
+    return [
+        {key: _number(value) for key, value in row.items() if key not in ("made_by", None)}
+        for row in table_rows(path)
+        if row["label"]
+    ]
+
+
+def _number(text: str | None) -> float | str | None:
+    """As text, a negative mean would be taken for a formula."""
+    try:
+        return float(text) if text and text.startswith("-") else text
+    except ValueError:
+        return text
+
+
+def _regions(contents: Iterable[tuple[str, Any]], record: Record) -> bytes:
+    rows = [row | {"image": name} for name, own in contents for row in own]
+    header = list(dict.fromkeys(["image", *(key for row in rows for key in row)]))
+    return table_file([header, *([row.get(key) for key in header] for row in rows)], record)
