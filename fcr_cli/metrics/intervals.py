@@ -4,9 +4,9 @@ import numpy as np
 
 RESAMPLES, CONFIDENCE = 2000, 0.95
 FEWEST_FOR_INTERVALS = 10  # images; fewer say too little about the tails
-# A small sample mostly lacks the rare image that moves the mean, and no resampling can show that.
-# So n images use n / (n + this) of the allowed misses. Simulated log-normal scores set the value.
-_CAUTION = 40
+# Skew and unequal weights defeat both intervals a little when images are few, so n images use
+# n / (n + this) of the allowed misses. Simulated pooled scores set the value.
+_CAUTION = 20
 _VALUES_AT_ONCE = 2**20  # bounds the memory of resampling
 
 

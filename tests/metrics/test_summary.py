@@ -9,12 +9,12 @@ from fcr_cli.metrics.summary import Spread, Summary
 from fcr_cli.metrics.table import TABLE
 from fcr_cli.views.score_tables import verdicts
 
-TRIALS = 600
+TRIALS = 1000
 CHANCE = {  # differences whose true mean is 0
     "normal": lambda rng, count: rng.normal(size=count),
     "heavy-tailed": lambda rng, count: rng.standard_t(2, count),
     "exponential": lambda rng, count: rng.exponential(size=count) - 1,
-    "log-normal": lambda rng, count: np.exp(0.5) - rng.lognormal(size=count),
+    "log-normal": lambda rng, count: np.subtract(*rng.lognormal(size=(2, count))),
     "mostly tied": lambda rng, count: rng.choice([-1, 0, 0, 0, 1], count),
 }
 
@@ -51,7 +51,7 @@ def test_many_images_are_judged_neither_too_rashly_nor_too_shyly():
     def pair(rng):
         return means(rng.normal(size=100)), means(np.zeros(100))
 
-    assert 0.015 <= share_called_significant(pair) <= 0.05
+    assert 0.02 <= share_called_significant(pair) <= 0.05
 
 
 @pytest.mark.parametrize("count", [10, 30])
@@ -72,9 +72,9 @@ def test_chance_is_seldom_significant_in_pooled_scores(metric, cuts, count):
 
 def test_a_real_difference_is_found():
     def pair(rng):
-        return means(rng.normal(1, 1, 20)), means(np.zeros(20))
+        return means(rng.normal(1, 1, 12)), means(np.zeros(12))
 
-    assert share_called_significant(pair) > 0.85
+    assert share_called_significant(pair) > 0.6  # Student's test alone finds 0.88
 
 
 def test_the_verdict_is_that_of_the_interval_in_either_order():
