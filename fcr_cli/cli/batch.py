@@ -8,6 +8,7 @@ from fcr_cli.cli.messages import counted, progress, say, show_messages
 from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
 
 _SAVED = ("labels",)
+_NOTES_SHOWN = 30
 _OVERLAY_HINT = " Label maps look black in a viewer; add --save overlay to see the regions."
 
 
@@ -31,6 +32,7 @@ def command(
     """
     request = request_from(flags, _SAVED, in_batch=True)
     from fcr_cli.run.batch import DONE, FAILED, REDONE, SKIPPED, Batch
+    from fcr_cli.run.remarks import LEFT_OUT
 
     batch = Batch(inputs, output, request)
     try:
@@ -39,14 +41,19 @@ def command(
         say("fcr: interrupted; run the same command again to go on")
         return 130
     finally:
+        noted = [row for row in batch.rows if row.note]
+        for row in noted[:_NOTES_SHOWN]:
+            say(f"{row.input}: {row.note}")
+        if len(noted) > _NOTES_SHOWN:
+            say(f"{batch.table} has the notes on {len(noted) - _NOTES_SHOWN} more images.")
         for row in batch.rows:
             if row.error:
                 say(f"failed: {row.input}: {row.error}")
-            elif row.note:
-                say(f"{row.input}: {row.note}")
     counts = Counter(row.status for row in batch.rows)
     redone = sum(REDONE in row.note for row in batch.rows)
     changed = f" ({redone} redone for a changed photo)" if redone else ""
+    partial = sum(LEFT_OUT in row.note for row in batch.rows)
+    changed += f" ({partial} with pixels left out)" if partial else ""
     hint = "" if "overlay" in request.kinds else _OVERLAY_HINT
     click.echo(
         f"{counts[DONE]} done{changed}, {counts[SKIPPED]} skipped as up to date, "

@@ -34,7 +34,8 @@ def command(
     """
     from fcr_cli.run.fuse import fuse_files
 
-    count, path = fuse_files(
+    count, path, remarks = fuse_files(
         maps, output, image, given(flags), force, labels=labels, variable=variable
     )
-    click.echo(f"{counted(count, 'region')}\n{path}")
+    click.echo("; ".join([counted(count, "region"), *remarks]))
+    click.echo(path)

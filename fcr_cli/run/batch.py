@@ -53,9 +53,7 @@ class Batch:
         self.gathered = {
             kind: output / GATHERED[kind] for kind in GATHERED if kind in request.kinds
         }
-        self.lacking: dict[
-            Path, list[str]
-        ] = {}  # the folder's images that each of those leaves out
+        self.lacking: dict[Path, list[str]] = {}  # the images that each of those leaves out
         check_writable(output)
         self._check_own_files()
         prepared(request.settings)  # any download happens once, here

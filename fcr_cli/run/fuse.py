@@ -16,6 +16,7 @@ from fcr_cli.files.records import Record, sealed
 from fcr_cli.files.replacing import check_not_input, check_replaceable
 from fcr_cli.files.writing import check_writable, write_whole
 from fcr_cli.methods.fcr.fusion import fused, fusion_settings
+from fcr_cli.run.remarks import left_out
 
 
 def fuse_files(
@@ -25,8 +26,8 @@ def fuse_files(
     values: dict[str, Any],
     force: bool,
     **reading: Any,
-) -> tuple[int, Path]:
-    """The number of regions, and the file that holds them. `reading` is for `read_labels`."""
+) -> tuple[int, Path, list[str]]:
+    """The number of regions, their file, and remarks. `reading` is for `read_labels`."""
     if len(maps) < 2:
         raise SettingError("fusion needs at least two maps")
     if output.suffix.lower() not in WRITTEN_SUFFIXES:
@@ -46,4 +47,5 @@ def fuse_files(
     check_not_input(output, [*files, image or files[0]])
     check_replaceable(output, record, force)
     write_whole({output: sealed(label_bytes(labels, output.suffix.lower(), record))})
-    return count, output
+    share = float((labels == 0).mean())
+    return count, output, [left_out(share, "missing from an input")] if share else []

@@ -3,15 +3,12 @@
 from fcr_cli.core.pixels import Conversion, Raster
 from fcr_cli.files.decoded import Decoder
 
+LEFT_OUT = "left out"
+
 
 def reading_remarks(decoder: Decoder, raster: Raster, conversion: Conversion) -> list[str]:
     pixels = conversion.picture.rgb[..., 0].size
-    remarks = [
-        f"left out {_percentage(count / pixels)} of the pixels, which are {cause}"
-        if count
-        else f"no pixel is {cause}"
-        for cause, count in conversion.left_out.items()
-    ]
+    remarks = [left_out(count / pixels, cause) for cause, count in conversion.left_out.items()]
     remarks += decoder.remarks(raster)
     if conversion.stretch:
         low, high = conversion.stretch
@@ -22,8 +19,11 @@ def reading_remarks(decoder: Decoder, raster: Raster, conversion: Conversion) ->
     return remarks
 
 
-def _percentage(share: float) -> str:
-    """Never rounded to none or all."""
-    if share < 0.001:
-        return "under 0.1%"
-    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+def left_out(share: float, cause: str) -> str:
+    """The share is never rounded to none or all."""
+    if share == 0:
+        return f"no pixel is {cause}"
+    amount = "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    return (
+        f"{LEFT_OUT} {'under 0.1%' if share < 0.001 else amount} of the pixels, which are {cause}"
+    )

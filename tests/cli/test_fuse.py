@@ -33,3 +33,9 @@ def test_refusals():
     assert "is an input" in refused("fuse", "one.png", "two.npy", "-o", "one.png", "--force")
     assert "not made by fcr" in refused("fuse", "one.png", "two.npy", "-o", "a.png")
     assert "at least two" in refused("fuse", "one.png", "-o", "f.png", status=2)
+
+
+def test_the_closing_line_gives_the_share_left_out(here):
+    fcr("segment", "a.png", "--mask", save(np.indices((96, 120))[0] >= 24, "m.png"))
+    line = fcr("fuse", "a.labels.png", "a.labels.png", "-o", "f.png").stdout.splitlines()[0]
+    assert "left out 25.0% of the pixels" in line
