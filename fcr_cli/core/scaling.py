@@ -14,6 +14,7 @@ _STRIP = 1 << 20  # values converted at a time, to bound the temporary floats
 _SAMPLES = 1 << 18  # pixels that the percentiles and the noise are measured on
 # A fault is at most this many pixels, or this share of a large image.
 _FEW_PIXELS, _FEW_SHARE = 16, 2e-5
+_SURE = 4  # a clump counts more and more from there, and in full at this many times the size
 # Highlights trail off within this share of the range, where a stuck pixel stands apart.
 _TRAIL = 0.1
 # The bulk leaves out about 1% on each side. It takes a mean over these shares, so that a bright
@@ -95,9 +96,9 @@ def used_ranges(values: np.ndarray, visible: np.ndarray | None) -> tuple[Range, 
     lows, highs = dark[~np.isnan(dark)], bright[~np.isnan(bright)]
     if not len(lows):
         return Range(0, 0), Range(0, 0)
-    whole, few = _without_extremes(lows, highs, 0), _few(len(lows))
+    whole, few = _without_extremes(lows, highs, 0, 0), _few(len(lows))
     floors, tops = _over_blocks(np.maximum, dark), _over_blocks(np.minimum, bright)
-    if len(tops) < 8 * few:  # too small to tell a fault from the picture
+    if len(tops) < 2 * _SURE * few:  # too small to tell a fault from the picture
         return whole, whole
     rows = slice(None, None, max(1, min(bright.size // _SAMPLES, len(bright) // 16)))
 
@@ -105,23 +106,27 @@ def used_ranges(values: np.ndarray, visible: np.ndarray | None) -> tuple[Range, 
         sceneness = _ramp(_span_in_steps(bright[rows], inner), _NOISE_SPAN, _SCENE_SPAN)
         return _widened(inner, outer, 1 - sceneness)
 
-    solid = _without_extremes(floors, tops, few)
-    rare = _without_extremes(lows, highs, _FEW_PIXELS)
+    solid = _without_extremes(floors, tops, few, _SURE * few)
+    rare = _without_extremes(lows, highs, _FEW_PIXELS, _FEW_PIXELS)
     extent = unless_noise(solid, rare if rare.span else whole)
     reach = _with_margin(extent, _TRAIL)
-    extent = Range(float(lows[lows >= reach.low].min()), float(highs[highs <= reach.high].max()))
-    low, high = np.clip(_bulk(floors, tops, whole), *extent).tolist()
+    extent = Range(
+        min(extent.low, float(lows[lows >= reach.low].min())),
+        max(extent.high, float(highs[highs <= reach.high].max())),
+    )
+    ends = _without_extremes(floors, tops, _SURE * few, _SURE * few)
+    low, high = np.clip(_bulk(floors, tops, ends), *extent).tolist()
     return unless_noise(Range(low, high), extent), extent
 
 
-def _bulk(floors: np.ndarray, tops: np.ndarray, whole: Range) -> Range:
+def _bulk(floors: np.ndarray, tops: np.ndarray, ends: Range) -> Range:
     """From the blocks' lowest and highest values."""
     step = max(1, len(tops) // _SAMPLES)
     floors, tops = floors[::step].astype(float), tops[::step].astype(float)
     # A saturated area and a blank border hold one extreme value, and need no contrast.
-    has_detail = (floors < whole.high) & (tops > whole.low)
+    has_detail = (floors != ends.high) & (tops != ends.low)
     if not has_detail.any():
-        return whole
+        return ends
     lows = np.quantile(floors[has_detail], _TAIL_SHARES)
     highs = np.quantile(tops[has_detail], 1 - _TAIL_SHARES)
     middle = np.median(floors[has_detail] / 2 + tops[has_detail] / 2)
@@ -137,7 +142,7 @@ def _is_plainly_bright(values: np.ndarray, visible: np.ndarray | None, full: Ran
         [values[each].max(2) >= _DARK_PICTURE[1] * full.high for each in corners]
         + [visible[each] for each in corners if visible is not None]
     )
-    return bool(np.count_nonzero(bright) > _few(values[..., 0].size))
+    return bool(np.count_nonzero(bright) > _SURE * _few(values[..., 0].size))
 
 
 def _few(pixels: int) -> int:
@@ -151,9 +156,12 @@ def _over_blocks(pick: np.ufunc, plane: np.ndarray) -> np.ndarray:
     return plane[~np.isnan(plane)]
 
 
-def _without_extremes(lows: np.ndarray, highs: np.ndarray, spared: int) -> Range:
-    low = float(np.partition(lows, spared)[spared])
-    high = float(np.partition(highs, -1 - spared)[-1 - spared])
+def _without_extremes(lows: np.ndarray, highs: np.ndarray, fewest: int, most: int) -> Range:
+    """The mean of the ranges that spare from `fewest` to `most` values at each end."""
+    low = float(np.sort(np.partition(lows, most)[: most + 1])[fewest:].mean(dtype=float))
+    high = float(
+        np.sort(np.partition(highs, -1 - most)[-1 - most :])[::-1][fewest:].mean(dtype=float)
+    )
     return Range(min(low, high), max(low, high))
 
 

@@ -15,7 +15,7 @@ from fcr_cli.files.labelme import is_labelme, read_labelme
 from fcr_cli.files.stored import Reading
 from fcr_cli.files.text import read_text
 
-_FORMATS_KEYS = re.compile(rb"""["'](shapes|annotations|segmentation)["']""")
+_FORMATS_KEYS = re.compile(rb"""["'](shapes|annotations|segmentation)["']\s*:""")
 
 
 class Annotations(NamedTuple):

@@ -78,8 +78,10 @@ def _without_annotated_pictures(found: list[Candidate]) -> list[Candidate]:
         for each in others
         if each.path.suffix.lower() in PHOTO_SUFFIXES and not read_record(each.path)
     }
-    mapped = {each.name for each in others if each.path not in pictures}
-    found = [each for each in found if not (each.is_json and each.name in mapped)]
+    mapped = {(each.path.parent, each.name) for each in others if each.path not in pictures}
+    found = [
+        each for each in found if not (each.is_json and (each.path.parent, each.name) in mapped)
+    ]
     annotations = [each for each in found if each.is_json and not each.is_spare]
     names, files = {each.name for each in annotations}, {each.path for each in annotations}
     # A panoptic file's pictures lie in the folder of its name.

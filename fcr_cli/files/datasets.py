@@ -7,7 +7,14 @@ from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.files.candidates import Candidate, candidates_in, candidates_under, without_spares
-from fcr_cli.files.names import HEIC_SUFFIXES, PHOTO_SUFFIXES, files_under, folder_name, image_name
+from fcr_cli.files.names import (
+    HEIC_SUFFIXES,
+    PHOTO_SUFFIXES,
+    distinct_names,
+    files_under,
+    folder_name,
+    image_name,
+)
 
 SPLITS = ("train", "val", "test")
 MASKS = ("objects", "people")  # what an image's several masks may be
@@ -113,13 +120,15 @@ def _plain(folder: Path, is_berkeleys: bool) -> Dataset:
     truths: dict[str, list[Path]] = defaultdict(list)
     splits, homes = {}, dict[str, Path]()
     found, own_name = without_spares(candidates_under(folder)), folder.resolve().name
+    labelme = [each for each in found if each.is_json and each.key is None]
+    labelme_names = dict(zip(labelme, distinct_names([each.place for each in labelme])))
     for each in found:
         *folders, _ = each.path.relative_to(folder).parts
         split = folders.pop(0) if folders and folders[0] in SPLITS else own_name
         if folders and not each.is_json:
             name, home = folder_name(each.path.parent), each.path.parent
         else:
-            name, home = each.key or each.name, each.path
+            name, home = labelme_names.get(each, each.key or each.name), each.path
         if homes.setdefault(name, home) != home:
             raise FcrError(
                 f"{homes[name]} and {home} are both the truth for image {name}; "

@@ -37,8 +37,10 @@ def parts_in(output: Path, kind: str, items: Iterable[Item]) -> list[Part]:
             stem = base.relative_to(output).as_posix()
             if (suffix := made.fields.get("suffix")) is None:
                 suffix = earlier_suffixes().get(printable(stem).lstrip("'"), "")
-            is_current = own is not None and own.has_same_regions(made)
-            parts.append(Part(stem + suffix, Path(f"{base}{ending}") if is_current else None))
+            path = Path(f"{base}{ending}")
+            # An edit may take the record with it, and no batch then replaces the file.
+            is_current = own.has_same_regions(made) if own else path.exists()
+            parts.append(Part(stem + suffix, path if is_current else None))
     return parts
 
 

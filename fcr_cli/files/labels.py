@@ -75,7 +75,10 @@ def _read_masks(folder: Path, reading: Reading) -> Stored:
     for each in without_spares([c for c in candidates_under(folder) if not c.is_json]):
         stored = read_stored(each.path, as_mask)
         if not stored.masks:
-            raise FcrError(f"{each.path.name} is not an object's mask, of 0 and one other value")
+            raise FcrError(
+                f"is taken for one image's masks, but {each.path.name} is not 0 and one other "
+                "value; if its files are different images, score this folder by itself"
+            )
         masks += stored.masks
     if not masks:
         raise FcrError("holds no masks")

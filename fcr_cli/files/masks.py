@@ -13,7 +13,8 @@ from fcr_cli.files.records import file_digest, read_record
 
 _LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF", "WEBP")
 _BY_KIND = {"cutout": "alpha", "labels": "nonzero"}  # what fcr's own files say of themselves
-_LOSS = 24  # levels of 255, by which saving a picture may change a patch of it
+# Levels of 255 by which a copy may differ from its picture: by another decoder, or by lossy saving.
+_ROUNDING, _LOSS = 3, 24
 _LEAST_CHROMA = 8  # levels of 255 between the channels, on average
 
 
@@ -34,15 +35,18 @@ class Mask:
         self._is_inverted = raster.bands.dtype == bool and raster.colours is not raster.bands
         self._is_inverted &= decoder.format == "TIFF"
         values = raster.bands if self._is_inverted and by == "nonzero" else raster.colours
-        level = np.abs(np.nan_to_num(values)).sum(axis=2, dtype=np.float32)
+        values = np.nan_to_num(values) != 0 if by == "nonzero" else values
+        level = np.nan_to_num(values).clip(min=0).sum(axis=2, dtype=np.float32)
         opacity = raster.opacity()
         self._opaque = np.ones(level.shape, bool) if opacity is None else _upper_half(opacity)
         if by == "alpha" and opacity is None:
             raise FcrError(f"{path}: has no alpha; drop --mask-by alpha")
         level = level * self._opaque
         self._bright = level > 0 if by == "nonzero" else _upper_half(level)
-        is_lossless = decoder.format not in _LOSSY_FORMATS
-        self._has_dim_areas = is_lossless and not by and _has_areas(level, self._dark())
+        is_lossy = decoder.format in _LOSSY_FORMATS
+        self._slack = _LOSS if is_lossy else _ROUNDING
+        ringing = level.max() * _LOSS / 255 if is_lossy else 0
+        self._has_dim_areas = not by and _has_areas(level * (level > ringing), self._dark())
 
     def kept(self, image: Raster) -> np.ndarray:
         """(H, W) bool. Where the file can be read in two ways, the user is asked."""
@@ -75,7 +79,7 @@ class Mask:
     def _is_cut_from(self, image: Raster) -> bool:
         """Whether it has the image's own colours, with nothing painted over them."""
         change = np.abs(_levels(self._colours) - _levels(image.colours)).max(axis=2)
-        return solid_share(self._opaque & (change > _LOSS)) == 0
+        return solid_share(self._opaque & (change > self._slack)) == 0
 
     def _is_coloured(self) -> bool:
         return bool(np.ptp(_levels(self._colours)[self._opaque], axis=1).mean() > _LEAST_CHROMA)

@@ -11,7 +11,7 @@ _FEWEST_HEADINGS = 5  # fewer numbers count up by chance
 
 
 def read_matrix(path: Path) -> np.ndarray:
-    """Its numbers, without the headings that an empty corner marks as such, as pandas does."""
+    """Its numbers, without the headings that an empty corner marks as such, as pandas and R do."""
     lines = {n: line.rstrip(" \t,;") for n, line in enumerate(read_text(path).splitlines(), 1)}
     lines = {n: line for n, line in lines.items() if line and not line.startswith(("sep=", "# "))}
     if not lines:
@@ -19,9 +19,11 @@ def read_matrix(path: Path) -> np.ndarray:
     number, first = next(iter(lines.items()))
     separator = next((each for each in ";\t," if each in first.strip()), None)
     corner, *headings = (cell.strip('" ') for cell in first.split(separator))
-    is_headed = not corner and headings == [str(each) for each in range(len(headings))]
+    count = len(headings)
+    by_pandas, by_r = [f"{n}" for n in range(count)], [f"V{n + 1}" for n in range(count)]
+    is_headed = not corner and headings in (by_pandas, by_r)
     if is_headed and len(lines) > 1:
-        lines[number] = str(separator).join(["0", *headings])
+        lines[number] = str(separator).join(["0", *by_pandas])
     values = _numbers(lines, separator)
     for number, row in zip(lines, values):
         if not np.isfinite(row).all():

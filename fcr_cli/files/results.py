@@ -40,7 +40,9 @@ def pair_results(
     """Find each image's result. `hierarchy` picks our `.mat` files."""
     with about(results):
         wanted, offered = dataset.names(split), _offered(results, dataset)
-        found = _by_image(results, offered, dataset, wanted)
+        if dataset.ids and results.is_file() and offered[0].is_json and offered[0].key is None:
+            offered = [each for each in offered if not each.is_spare]  # an empty list of results
+        found = _by_image(results, offered, dataset, wanted) if offered else {}
         if unknown := sorted(found.keys() - dataset.truths.keys()):
             raise FcrError(
                 f"no ground truth for {listed(unknown)} ({found[unknown[0]][0].path}); "
@@ -140,6 +142,8 @@ class _Images:
         return image if image and not read_record(candidate.path) else None
 
     def of_file(self, candidate: Candidate) -> str | None:
+        if candidate.key is None and candidate.place:  # the folders above the results count too
+            return self._named((*candidate.path.absolute().parent.parts, candidate.name))
         if candidate.place:
             return self._named(candidate.place)
         images = self._ids.get(candidate.name, [])
@@ -159,7 +163,7 @@ class _Images:
                 return ending
             if len(images) > 1:
                 raise FcrError(
-                    f"{'/'.join(place)} could be for image {images[0]} or {images[1]}; "
+                    f"{ending} could be for image {images[0]} or {images[1]}; "
                     "put it in a sub-folder, as the truth's names have it"
                 )
             if images:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,7 +29,7 @@ _GEOJP2_BOXES = tuple(
 
 
 def sidecars(image: Path) -> list[Path]:
-    """The files beside `image` that place it. They are asked for by name, as folders get large."""
+    """The files beside `image` that place it."""
     suffix = image.suffix[1:].lower()
     world_files = [f".{suffix[0]}{suffix[-1]}w", f".{suffix}w"] if suffix else []
     after_stem = dict.fromkeys(world_files, _ANYTHING) | _AFTER_STEM
@@ -42,9 +43,15 @@ def sidecars(image: Path) -> list[Path]:
 
 
 def beside(image: Path, start: str, ending: str) -> Path | None:
-    """The file in the image's folder of that name, with its ending in either case."""
-    paths = (image.with_name(start + each) for each in (ending, ending.upper()))
+    """The file in the image's folder of that name, in any letter case, as GDAL looks for it."""
+    listed = _names_in(image.absolute().parent).get((start + ending).lower(), start + ending)
+    paths = (image.with_name(each) for each in (start + ending, start + ending.upper(), listed))
     return next(filter(os.path.isfile, paths), None)  # which bears a name that is too long
+
+
+@lru_cache(4)  # a batch would list a large folder again for each of its images
+def _names_in(folder: Path) -> dict[str, str]:
+    return {each.name.lower(): each.name for each in folder.glob("*")}
 
 
 def _may_hold(path: Path, mark: bytes) -> bool:

@@ -62,7 +62,8 @@ def _people(files: dict[Path, Stored], meaning: str | None) -> list[Stored]:
         cause = "it mixes masks and full label maps" if full else "its masks overlap"
         raise FcrError(
             f"{cause}, so they may be several objects or several people's drawings; "
-            "say which with --masks objects or --masks people"
+            "say which with --masks objects or --masks people. If they are different "
+            "images, give this folder as --truth"
         )
     if meaning != "people":
         return [Stored((objects.as_objects(masks),))]

@@ -87,6 +87,8 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
         contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
     )
     remarks += [*place_remarks, *found.hints]
+    if stale := _stale_outputs(source, folder, next(iter(wanted.values()))):
+        remarks.append(f"left from other settings: {', '.join(stale)}")
     is_chosen = getattr(settings, "regions", None) is not None
     if count == 1 and not (found.hints or is_chosen):
         if not _is_flat(picture.rgb, found.labels):
@@ -96,6 +98,13 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     return Outcome(
         count, list(contents), tuple(notes), found.clusters, tuple(remarks), bool(others)
     )
+
+
+def _stale_outputs(source: Path, folder: Path, record: Record) -> list[str]:
+    """The names of this image's earlier files that show other regions than `record`'s."""
+    paths = [folder / (source.stem + ending) for ending in endings(OUTPUTS)]
+    records = {path.name: read_record(path) for path in paths if path.is_file()}
+    return [name for name, made in records.items() if made and not made.has_same_regions(record)]
 
 
 def _is_flat(rgb: np.ndarray, labels: np.ndarray) -> bool:

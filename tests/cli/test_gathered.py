@@ -72,3 +72,15 @@ def test_edits_are_gathered_and_a_broken_file_stops_nothing():
     coco = COCO("out/batch-coco.json")
     names = Counter(coco.cats[each["category_id"]]["name"] for each in coco.anns.values())
     assert names == {"sky": 1, "region": 6}
+
+
+def test_an_edit_that_removes_the_record_is_gathered_too():
+    heading, _, *rest = Path("out/a.regions.csv").read_text().splitlines()
+    Path("out/a.regions.csv").write_text("\n".join([heading, *rest]))
+    assert "lacks" not in fcr("batch", "two", *TREE, 3).stderr
+    assert Counter(row["image"] for row in rows("out/batch-regions.csv"))["a.png"] == 3
+
+
+def test_files_that_new_settings_leave_behind_are_named():
+    assert "other settings" not in fcr("batch", "one", *TREE, 4, "--save", "svg").stderr
+    assert "left from other settings: a.svg" in fcr("batch", "one", *TREE, 6).stderr

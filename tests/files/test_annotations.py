@@ -247,3 +247,21 @@ def test_annotations_win_over_the_pictures_beside_them():
     Path("truth/shot.json").write_text('{"shapes": [')
     with pytest.raises(FcrError, match=r"shot\.json: not valid"):
         pri("out", "truth")
+
+
+def test_an_empty_list_of_results_found_nothing():
+    truth = written(data_set([annotation(BIG, 1), annotation(BIG, 2)], ["a.jpg", "b.jpg"]))
+    scores = evaluate_folder(written([], "none.json"), truth, metrics="covering")
+    assert list(scores.images) == ["a", "b"] and scores.overall.covering < 0.7
+
+
+def test_images_of_one_name_are_told_apart_by_their_folders():
+    for folder, (top, left) in {"day": (2, 4), "night": (9, 17)}.items():
+        shape = {"shape_type": "rectangle", "points": [[left, top], [left + 9, top + 9]]}
+        written(labelme(shape), f"truth/{folder}/1.json")
+        save(box(top, left, top + 10, left + 10), f"ours/{folder}/1.png")
+    Path("ours/log.json").write_text('{"task": "segmentation"}\n{"epoch": 2}\n')
+    scores = evaluate_folder("ours", "truth")
+    assert list(scores.images) == ["day/1", "night/1"] and scores.overall.pri == 1
+    scores = evaluate_folder("ours/night", "truth", subset=True)
+    assert list(scores.images) == ["night/1"] and scores.overall.pri == 1

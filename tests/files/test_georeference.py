@@ -243,3 +243,9 @@ def test_the_maps_among_the_faults(data, name):
         east, north = np.array(warp.transform(file.crs, "EPSG:4326", *centres))
     held = [shapely.intersects_xy(each, (east + 180) % 360 - 180, north) for each in shapes]
     assert np.array(held)[labels - 1, np.arange(len(labels))].mean() > 0.98
+
+
+def test_a_sidecars_name_may_be_in_any_case():
+    Path("m.Tfw").write_text(WORLD_FILE)
+    fcr("segment", save(PIXELS, "M.tif"), "--method", "tree")
+    assert place_of("M.labels.tif")[1].almost_equals(UTM["transform"])

@@ -263,3 +263,8 @@ def test_a_matrix_with_headings_is_refused(tmp_path):
         np.savetxt(tmp_path / "a.csv", LABELS, "%d", ",", header=top, comments="")
         with pytest.raises(FcrError, match=cause):
             read_labels(tmp_path / "a.csv")
+
+
+def test_a_matrix_as_r_writes_it(tmp_path):
+    (tmp_path / "r.csv").write_text('"","V1","V2","V3"\n"1",7,7,9\n"2",7,9,9\n')
+    assert read_labels(tmp_path / "r.csv").tolist() == [[7, 7, 9], [7, 9, 9]]

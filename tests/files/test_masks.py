@@ -49,6 +49,9 @@ def test_two_tones(photo, pixels):
 
 def test_soft_and_lossy_edges_lie_at_their_middle(photo):
     assert np.array_equal(kept(WHITE, photo, name="m.jpg"), DISC)
+    for name in ("m.webp", "m.avif"):
+        assert (kept(WHITE, photo, name=name) != DISC).mean() < 0.002
+    assert np.array_equal(kept(np.where(DISC, 1, -1).astype("f4"), photo, name="m.tif"), DISC)
     assert np.array_equal(kept(load("m.jpg"), photo), DISC)  # saved again as a PNG
     for pixels in (FEATHERED, np.dstack([FEATHERED, CORNERLESS]), np.dstack([~WHITE, FEATHERED])):
         assert (kept(pixels, photo) != DISC).mean() < 0.01
@@ -64,6 +67,7 @@ def test_a_cutout_of_the_image_keeps_its_black_parts(photo):
 
 
 def test_paint_on_a_cutout_is_not_taken_for_the_images_own_black(photo):
+    (photo := photo.copy())[20:25, 50:55] = 12  # already dark
     (redacted := np.dstack([photo, CORNERLESS]))[20:25, 50:55, :3] = 0
     with pytest.raises(FcrError, match="--mask-by"):
         kept(redacted, photo)

@@ -127,8 +127,17 @@ def test_one_pixel_changes_nothing_else(photo):
 @pytest.mark.parametrize("columns", [2, 5, 40])
 @pytest.mark.parametrize(("kind", "value"), [("u2", 65535), ("i2", -9999)])
 def test_saturation_and_blank_borders_do_not_darken_the_rest(photo, kind, value, columns):
-    (glared := photo.astype(kind) * 16)[:, :columns] = value
+    (glared := photo.astype(kind) * 16)[:, :columns] = value - np.sign(value)
+    glared[50, 0] = value  # one pixel beyond the area's value
     assert np.abs(as_picture(glared).rgb - photo.astype(int))[:, columns:].mean() < 32  # the margin
+
+
+def test_a_growing_light_ends_a_dark_pictures_stretch_gradually(photo):
+    values, found = photo // 9, []
+    for place in range(120):
+        values[40 + place // 10, 40 + place % 10] = 255
+        found.append(as_picture(values).rgb[60:].mean())
+    assert found[-1] == values[60:].mean() and np.abs(np.diff(np.log(found))).max() < 0.33
 
 
 def test_a_growing_cloud_darkens_the_rest_gradually(photo):

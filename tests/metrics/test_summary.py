@@ -14,7 +14,7 @@ CHANCE = {  # differences whose true mean is 0
     "normal": lambda rng, count: rng.normal(size=count),
     "heavy-tailed": lambda rng, count: rng.standard_t(2, count),
     "exponential": lambda rng, count: rng.exponential(size=count) - 1,
-    "log-normal": lambda rng, count: np.subtract(*rng.lognormal(size=(2, count))),
+    "of two log-normal scores": lambda rng, count: np.subtract(*rng.lognormal(size=(2, count))),
     "mostly tied": lambda rng, count: rng.choice([-1, 0, 0, 0, 1], count),
 }
 
