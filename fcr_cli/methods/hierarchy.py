@@ -9,12 +9,14 @@ from PIL import Image
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
+from fcr_cli.core.palette import LEFT_OUT, LINE
 from fcr_cli.core.settings import DEFAULT_SCALE, HierarchySettings
 from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.kernels.regions import connected_regions, parts_of, region_borders, relabelled
 from fcr_cli.methods.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.prompts import Prompts
 from fcr_cli.methods.resample import Pyramid
+from fcr_cli.methods.subdivision import subdivided
 
 _SHOWN_SIDE = 480
 
@@ -93,7 +95,7 @@ class Tree:
         small = self.redrawn(resampled(self._pieces, shape))
         ink = small.boundary_strength()[..., None] ** 1.5
         photo = np.zeros((*shape, 3)) if self.rgb is None else resampled(self.rgb, shape)
-        shown = np.where(small.pieces[..., None] > 0, photo, 128) * (1 - ink) + ink * [255, 230, 0]
+        shown = np.where(small.pieces[..., None] > 0, photo, LEFT_OUT) * (1 - ink) + ink * LINE
         Image.fromarray(shown.astype(np.uint8)).save(file := io.BytesIO(), "png")
         return file.getvalue()
 
@@ -105,7 +107,7 @@ class Tree:
         Parameters
         ----------
         regions : int, optional
-            Exactly this many.
+            Exactly this many. Beyond the pieces, they are split along the picture's edges.
         scale : float, optional
             In its place: from 0 (the pieces) to 1 (one region); 0.5 by default.
         min_size : int
@@ -129,7 +131,7 @@ class Tree:
         if wanted.regions is None:
             steps = self._steps_to(DEFAULT_SCALE if wanted.scale is None else wanted.scale)
         elif wanted.regions > self._count:
-            return _subdivided(self._pieces, wanted.regions)
+            return subdivided(self._pieces, self.rgb, wanted.regions)
         elif (steps := self._count - wanted.regions) > len(self._merges):
             raise FcrError(
                 f"the visible pixels form {self._count - len(self._merges)} separate parts, "
@@ -229,10 +231,7 @@ class Tree:
 
     def enlarged(self, pyramid: Pyramid) -> "Tree":
         """At the size of the pyramid's picture."""
-        parts, origins = pyramid.regions(self._pieces)
-        if pyramid.work.visible is not None:  # what is hidden may split pieces, or part them
-            return self._on_parts(parts, origins)
-        return Tree.trusted(parts, np.argsort(origins).astype(np.int32)[self._merges], self._levels)
+        return self._on_parts(*pyramid.regions(self._pieces))
 
     def without_small(self, min_size: int) -> "Tree":
         """Every merge that takes a region under `min_size` pixels is made before all others."""
@@ -271,20 +270,3 @@ def _checked(
     if levels.dtype.kind not in "iuf" or not (np.diff(levels, prepend=0.0, append=1.0) >= 0).all():
         raise FcrError("levels must rise from 0 to 1")
     return parts, merges.astype(np.int32), levels.astype(np.float32)
-
-
-def _subdivided(pieces: np.ndarray, wanted: int) -> np.ndarray:
-    """Past the finest cut there is no evidence left, so split along ever finer grids."""
-    if wanted > (pixels := np.count_nonzero(pieces)):
-        raise FcrError(f"{pixels} visible pixels cannot hold {wanted} regions; ask for fewer")
-    rows, columns = (np.arange(extent, dtype=np.int32) for extent in pieces.shape)
-    finer, count, shift = pieces, 0, max(pieces.shape).bit_length()
-    while count < wanted:
-        coarser, shift = finer, shift - 1
-        squares = (rows[:, None] >> shift ^ columns >> shift) & 1
-        finer, count = connected_regions((2 * coarser + squares) * (pieces > 0))
-    pairs, steps = region_borders(finer, count)
-    inside = coarser.flat[steps[:, 0]] == coarser.flat[steps[:, 1]]
-    pairs = pairs[np.unique(steps[inside, 2])]
-    pairs = pairs[np.argsort(np.bincount(finer.reshape(-1))[pairs].min(1), kind="stable")]
-    return relabelled(finer, after_merges(count, pairs[spanning(count, pairs)][: count - wanted]))

@@ -7,9 +7,9 @@ import numpy as np
 
 from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
-from fcr_cli.core.settings import AUTO, USUAL_SIZE, HierarchySettings, Settings
+from fcr_cli.core.settings import AUTO, DEFAULT_SCALE, USUAL_SIZE, HierarchySettings, Settings
 from fcr_cli.core.sizes import fitted
-from fcr_cli.methods.details import DrawingSelector, with_details
+from fcr_cli.methods.details import ThingSelector, with_details
 from fcr_cli.methods.hierarchy import Tree
 from fcr_cli.methods.resample import Pyramid
 from fcr_cli.methods.result import Segmentation
@@ -25,7 +25,8 @@ def run(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
     labels = result.tree.cut(
         regions=settings.regions, scale=settings.scale, min_size=settings.min_size
     )
-    return replace(result, labels=labels)
+    is_chosen = settings.regions is not None or settings.scale not in (None, DEFAULT_SCALE)
+    return replace(result, labels=labels, hints=() if is_chosen else result.hints)
 
 
 def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
@@ -49,8 +50,12 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
                 else result
             )
         tree = result.tree.enlarged(pyramid) if pyramid.is_shrunk else result.tree.bare()
-        selector = result.selector
-        if settings.work_size == AUTO and (detailed := with_details(tree, pyramid.levels)):
-            tree, selector = detailed, selector and DrawingSelector(selector)
-        tree.rgb, tree.selector = picture.rgb, selector
-        return replace(result, labels=tree.pieces, tree=tree)
+        tree.selector, hints = result.selector, result.hints
+        details = with_details(tree, picture) if settings.work_size == AUTO else None
+        if details is not None:
+            tree, hints = details.tree, (*hints, *details.hints())
+            tree.selector = result.selector and ThingSelector(
+                tree.pieces, details.scores > DEFAULT_SCALE, result.selector
+            )
+        tree.rgb = picture.rgb
+        return replace(result, labels=tree.pieces, tree=tree, hints=hints)

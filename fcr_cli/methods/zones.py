@@ -12,11 +12,9 @@ from PIL import Image, ImageFilter
 from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import connected_regions, relabelled
+from fcr_cli.methods.survey import survey
 
-_BLOCK = 4
-_PLACES = np.arange(1024)[:, None] * [0.7548776662, 0.5698402910] % 1  # evenly spread
-_LEAST_PLAIN_SHARE = 0.3
-LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6
+_LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6  # 25 noisy pixels seldom span more
 _SMOOTHED_ABOVE = (1.5, 5, 10)  # once more for each of these that the noise passes
 _RINGING_REACH, _RINGING_SHARE = 11, 0.14  # a JPEG ripples this far from an edge
 _LEAST_GROUND = 40  # plain pixels
@@ -28,61 +26,19 @@ class Zones(NamedTuple):
     labels: np.ndarray  # connected, from 1; 0 where left out
     grounds: int  # they have the first labels
     colours: np.ndarray  # (H, W, 3): for each pixel, the colour that it was found to belong with
+    rgb: np.ndarray  # the picture, smoothed if it is noisy
     tolerance: int  # the largest distance that noise explains
 
 
-def is_largely_plain(picture: Picture) -> bool:
-    """A quick look at some places: do blocks of pixels differ by no more than noise explains?"""
-    if len(steps := _sampled_steps(picture)) < 16:
-        return False
-    return bool(np.mean(steps[:, 1] <= 1.5 + _noise(steps)) >= _LEAST_PLAIN_SHARE)
-
-
-def _sampled_steps(picture: Picture) -> np.ndarray:
-    """(samples, 2): between two nearby pixels, and between the means of two blocks."""
-    rgb, visible = picture
-    room = np.subtract(rgb.shape[:2], 3 * _BLOCK - 1)
-    if room.min() < 1:
-        return np.zeros((0, 2))
-    corners = (_PLACES * room).astype(int)
-    if visible is not None:
-        rows, columns = corners.T[..., None] + np.indices((_BLOCK, _BLOCK)).reshape(2, 1, -1)
-        shown = visible[rows, columns] & visible[rows + 2 * _BLOCK, columns + 2 * _BLOCK]
-        corners = corners[shown.all(1)]
-    steps = np.zeros((len(corners), 2))
-    _measure_steps(plain(rgb, np.uint8), corners, steps)
-    return steps
-
-
-@kernel
-def _measure_steps(rgb: np.ndarray, corners: np.ndarray, steps: np.ndarray) -> None:
-    for i in range(len(corners)):
-        y, x, far = corners[i, 0], corners[i, 1], 2 * _BLOCK
-        for c in range(3):
-            change = 0
-            for v in range(y, y + _BLOCK):
-                for u in range(x, x + _BLOCK):
-                    change += np.int64(rgb[v, u, c]) - np.int64(rgb[v + far, u + far, c])
-            steps[i, 0] += abs(np.int64(rgb[y, x, c]) - np.int64(rgb[y + 2, x + 2, c])) / 3
-            steps[i, 1] = max(steps[i, 1], abs(change) / _BLOCK**2)
-
-
-def _noise(steps: np.ndarray) -> float:
-    """Its standard deviation, from the calmer places."""
-    if len(steps) == 0:  # too small, or all hidden
-        return 0.0
-    calm = np.sort(steps[steps[:, 1] <= np.sort(steps[:, 1])[int(0.3 * (len(steps) - 1))], 0])
-    return float(calm.clip(max=3 * calm[len(calm) // 2] + 1).mean() / 1.13)
-
-
-def find_zones(picture: Picture) -> Zones:
+def find_zones(picture: Picture, noise: float) -> Zones:
+    """`noise` is the picture's, as its survey found."""
     rgb, visible = picture
     rgb = rgb if visible is None else rgb * visible[..., None]
-    noise = _noise(_sampled_steps(picture))
-    for _ in range(sum(noise > level for level in _SMOOTHED_ABOVE)):
-        rgb = np.asarray(Image.fromarray(rgb).filter(ImageFilter.BoxBlur(1)))
-        noise = _noise(_sampled_steps(Picture(rgb, visible)))
-    tolerance = max(LEAST_TOLERANCE, round(1 + _TOLERANCE_PER_NOISE * noise))
+    if blurs := sum(noise > level for level in _SMOOTHED_ABOVE):
+        for _ in range(blurs):
+            rgb = np.asarray(Image.fromarray(rgb).filter(ImageFilter.BoxBlur(1)))
+        noise = survey(Picture(rgb, visible)).noise
+    tolerance = max(_LEAST_TOLERANCE, round(1 + _TOLERANCE_PER_NOISE * noise))
     rgb = plain(rgb, np.uint8)
     low, high = _around(np.minimum, rgb, 2), _around(np.maximum, rgb, 2)
     is_plain = _largest_channel(high - low) <= tolerance
@@ -107,7 +63,7 @@ def find_zones(picture: Picture) -> Zones:
     own, lows, highs = (each[rest] for each in maps[1:4])
     seeds = rest[np.argsort(~_largest_channel(np.maximum(own - lows, highs - own)), kind="stable")]
     _grow(maps, labels.shape[1], seeds, queue, _THING_SHARE, tolerance, True, grounds)
-    return Zones(np.maximum(labels, 0, out=labels), grounds, colours, tolerance)
+    return Zones(np.maximum(labels, 0, out=labels), grounds, colours, rgb, tolerance)
 
 
 def _around(pick: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:

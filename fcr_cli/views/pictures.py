@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from fcr_cli.core.label_arrays import block_boundary
+from fcr_cli.core.palette import LEFT_OUT, LINE
 from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.methods.result import Segmentation, Stage
 from fcr_cli.views.measures import region_means
 
-LINE, LEFT_OUT = (255, 230, 0), (128, 128, 128)
 _PIXELS_PER_LINE_WIDTH = 900
 _TILE, _GAP, _CAPTION, _COLUMNS = 320, 8, 22, 3
 

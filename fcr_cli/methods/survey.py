@@ -1,0 +1,64 @@
+"""A quick look at evenly spread places of a picture: how noisy is it, and where is it calm?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcr_cli.core.pixels import Picture
+from fcr_cli.kernels.jit import kernel, plain
+
+_PLACES = np.arange(4096)[:, None] * [0.7548776662, 0.5698402910] % 1  # evenly spread
+_BLOCK = 4
+_LEAST_GAP, _GAP_SHARE = 8, 0.01  # between a place's two blocks: in pixels, and of the picture
+_CALM_STEP, _CALM_STEP_PER_NOISE = 1.5, 0.6  # white noise seldom parts two blocks by more
+_QUIET_SHARE = 0.3  # of the places; these tell the noise
+_STEP_PER_NOISE = 1.13  # the mean difference of two normal values, in standard deviations
+
+
+class Survey(NamedTuple):
+    noise: float  # its standard deviation
+    ends: np.ndarray  # (2, places): the first pixel of each block, as a flat index
+    is_calm: np.ndarray  # whether the blocks differ by no more than noise explains
+
+
+def survey(picture: Picture) -> Survey:
+    """A picture that is too small, or too much hidden, has no places."""
+    rgb, visible = picture
+    shape = np.array(rgb.shape[:2])
+    gaps = np.minimum(max(_LEAST_GAP, int(_GAP_SHARE * shape.max())), shape // 4)
+    room = shape - gaps - _BLOCK + 1
+    corners = (_PLACES * room).astype(int)
+    ends = np.array([corners, corners + gaps]) @ [shape[1], 1]
+    if gaps.min() < _BLOCK:
+        ends = ends[:, :0]
+    if visible is not None:
+        block = np.add.outer(np.arange(_BLOCK) * shape[1], np.arange(_BLOCK)).ravel()
+        ends = ends[:, visible.reshape(-1)[ends[..., None] + block].all((0, 2))]
+    fine, coarse = np.zeros((2, ends.shape[1]))
+    pixels = plain(rgb, np.uint8).reshape(-1, 3)
+    _measure_steps(pixels, rgb.shape[1], plain(ends, np.int64), fine, coarse)
+    noise = _noise(fine, coarse) if len(fine) else 0.0
+    return Survey(noise, ends, coarse <= _CALM_STEP + _CALM_STEP_PER_NOISE * noise)
+
+
+@kernel
+def _measure_steps(
+    pixels: np.ndarray, width: int, ends: np.ndarray, fine: np.ndarray, coarse: np.ndarray
+) -> None:
+    """At each place, the step between two nearby pixels, and that between the blocks' means."""
+    for i in range(len(fine)):
+        first, second = ends[0, i], ends[1, i]
+        for c in range(3):
+            change = 0
+            for row in range(_BLOCK):
+                for at in range(row * width, row * width + _BLOCK):
+                    change += np.int64(pixels[first + at, c]) - np.int64(pixels[second + at, c])
+            nearby = pixels[first + 2 * width + 2, c]
+            fine[i] += abs(np.int64(pixels[first, c]) - np.int64(nearby)) / 3
+            coarse[i] = max(coarse[i], abs(change) / _BLOCK**2)
+
+
+def _noise(fine: np.ndarray, coarse: np.ndarray) -> float:
+    quiet = np.sort(fine[coarse <= np.sort(coarse)[int(_QUIET_SHARE * (len(coarse) - 1))]])
+    without_edges = quiet.clip(max=3 * quiet[len(quiet) // 2] + 1)
+    return float(without_edges.mean() / _STEP_PER_NOISE)
