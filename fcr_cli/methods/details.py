@@ -12,15 +12,16 @@ from fcr_cli.methods.forests import after_merges
 from fcr_cli.methods.hierarchy import Selector, Tree, spanned
 from fcr_cli.methods.prompts import Prompts
 from fcr_cli.methods.survey import survey
-from fcr_cli.methods.things import WIDTH, Things, find_things, largest
+from fcr_cli.methods.things import LEAST_SCORE, Things, can_hold_things, find_things
+from fcr_cli.methods.zone_graph import largest
 from fcr_cli.methods.zones import find_zones
 
-_LEAST_SCORE = 0.2  # a thing with less evidence is not in the tree at all
-_LEAST_CALM = np.interp(_LEAST_SCORE, (0, 1), WIDTH)  # with less, no thing can reach that score
 _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest
-_SOFTENED = 0.4  # what is left of a border on the canvas that things alone have caused
-_MANY = 20  # doubtful things that are worth a hint
+_SOFTENED = 0.4  # what is left of the level of the tree's borders beside things
+_CROWDED = (0.15, 0.45)  # on a canvas with more than this crowding; at the second, in full
+_SCRAP = 0.5  # of a piece
+_MANY, _MANY_SHARE = 20, 0.25  # doubtful things worth a hint: a count, and a share of those kept
 
 
 class Details(NamedTuple):
@@ -30,9 +31,9 @@ class Details(NamedTuple):
     def hints(self) -> tuple[str, ...]:
         kept = np.count_nonzero(self.scores > DEFAULT_SCALE)
         doubtful = np.count_nonzero(self.scores) - kept
-        if doubtful < max(_MANY, kept):
+        if doubtful < max(_MANY, _MANY_SHARE * kept):
             return ()
-        return (f"for {doubtful:,} doubtful small things, try --scale {_LEAST_SCORE}",)
+        return (f"for {doubtful:,} doubtful small things, try --scale {LEAST_SCORE}",)
 
 
 class ThingSelector(NamedTuple):
@@ -57,17 +58,16 @@ class ThingSelector(NamedTuple):
 def with_details(tree: Tree, picture: Picture) -> Details | None:
     """The tree with the picture's small things cut into it. None if there are none."""
     looked = survey(picture)
-    if looked.is_calm.sum() <= _LEAST_CALM * len(looked.is_calm):
+    if not can_hold_things(looked):
         return None
     things = find_things(find_zones(picture, looked.noise), looked, tree.cut())
-    scores = np.where(things.scores > _LEAST_SCORE, things.scores, 0)
-    return _grafted(tree, things._replace(scores=scores)) if scores.any() else None
+    return _grafted(tree, things) if things.scores.any() else None
 
 
 def _grafted(tree: Tree, things: Things) -> Details:
     """Each thing becomes one piece. Away from things, the tree stays as it is."""
-    parts, areas, origins, owners = _carved(tree.pieces, things)
-    pairs = region_borders(parts, len(areas) - 1).pairs
+    parts, areas, kept, origins, owners = _carved(tree.pieces, things)
+    pairs, steps = region_borders(parts, len(areas) - 1)
     pairs = np.take_along_axis(pairs, np.argsort(areas[pairs]), axis=1)
     small, large = pairs.T
     scores, levels = things.scores[owners], tree.levels_between(origins[pairs])
@@ -75,8 +75,15 @@ def _grafted(tree: Tree, things: Things) -> Details:
 
     # The tree saw the things as a blur, and drew borders on the canvas for their sake.
     is_beside = np.bincount(pairs[of_thing].ravel(), minlength=len(areas)) > 0
-    on_canvas = things.is_canvas[owners[small]] & (owners[small] == owners[large])
-    levels[on_canvas & is_beside[small]] *= _SOFTENED
+    softening = np.interp(things.crowding[owners[small]], _CROWDED, (1, _SOFTENED))
+    levels *= np.where(is_beside[small] & (owners[small] == owners[large]), softening, 1)
+
+    # A scrap that a thing leaves of a piece goes with its main neighbour.
+    is_scrap = is_beside & (scores == 0) & (kept < _SCRAP)
+    lengths = np.where(of_thing, 0, np.bincount(steps[:, 2], minlength=len(pairs)))
+    longest = largest(pairs.T.ravel(), np.tile(lengths, 2))
+    joins = longest[np.flatnonzero(is_scrap)] % len(pairs)
+    levels[joins[~of_thing[joins]]] *= _SOFTENED
 
     # A thing lasts as long as its evidence and its size allow, or as the tree had it.
     thing, other = np.where(scores[small] > 0, pairs.T, pairs.T[::-1])[:, of_thing]
@@ -89,7 +96,10 @@ def _grafted(tree: Tree, things: Things) -> Details:
 
 
 def _carved(pieces: np.ndarray, things: Things) -> tuple[np.ndarray, ...]:
-    """The things and what they leave of the pieces; and each one's area, main piece and label."""
+    """The things, and the parts that they leave of the pieces.
+
+    Also each one's area, the share of its piece that this is, that piece, and its main label.
+    """
     cells, count = connected_regions(pieces * np.int32(len(things.scores)) + things.labels)
     starts, lengths, numbers = row_runs(cells)
     areas, places = np.bincount(numbers, lengths), np.zeros(count + 1, int)
@@ -100,4 +110,6 @@ def _carved(pieces: np.ndarray, things: Things) -> tuple[np.ndarray, ...]:
     pairs = region_borders(cells, count).pairs
     groups = after_merges(count, pairs[np.equal(*keys[pairs.T])])
     main = largest(groups, areas)
-    return relabelled(cells, groups), np.bincount(groups, areas), origins[main], owners[main]
+    part_areas = np.bincount(groups, areas)
+    kept = part_areas / np.bincount(origins, areas).clip(1)[origins[main]]
+    return relabelled(cells, groups), part_areas, kept, origins[main], owners[main]

@@ -17,7 +17,7 @@ _STEP_PER_NOISE = 1.13  # the mean difference of two normal values, in standard 
 
 class Survey(NamedTuple):
     noise: float  # its standard deviation
-    ends: np.ndarray  # (2, places): the first pixel of each block, as a flat index
+    blocks: np.ndarray  # (places, 2, pixels): each place's two blocks, as flat indices
     is_calm: np.ndarray  # whether the blocks differ by no more than noise explains
 
 
@@ -28,33 +28,31 @@ def survey(picture: Picture) -> Survey:
     gaps = np.minimum(max(_LEAST_GAP, int(_GAP_SHARE * shape.max())), shape // 4)
     room = shape - gaps - _BLOCK + 1
     corners = (_PLACES * room).astype(int)
-    ends = np.array([corners, corners + gaps]) @ [shape[1], 1]
+    firsts = np.stack([corners, corners + gaps], axis=1) @ [shape[1], 1]
+    blocks = firsts[..., None] + np.add.outer(np.arange(_BLOCK) * shape[1], range(_BLOCK)).ravel()
     if gaps.min() < _BLOCK:
-        ends = ends[:, :0]
+        blocks = blocks[:0]
     if visible is not None:
-        block = np.add.outer(np.arange(_BLOCK) * shape[1], np.arange(_BLOCK)).ravel()
-        ends = ends[:, visible.reshape(-1)[ends[..., None] + block].all((0, 2))]
-    fine, coarse = np.zeros((2, ends.shape[1]))
-    pixels = plain(rgb, np.uint8).reshape(-1, 3)
-    _measure_steps(pixels, rgb.shape[1], plain(ends, np.int64), fine, coarse)
+        blocks = blocks[visible.reshape(-1)[blocks].all((1, 2))]
+    fine, coarse = np.zeros((2, len(blocks)))
+    _measure_steps(plain(rgb, np.uint8).reshape(-1, 3), plain(blocks, np.int64), fine, coarse)
     noise = _noise(fine, coarse) if len(fine) else 0.0
-    return Survey(noise, ends, coarse <= _CALM_STEP + _CALM_STEP_PER_NOISE * noise)
+    return Survey(noise, blocks, coarse <= _CALM_STEP + _CALM_STEP_PER_NOISE * noise)
 
 
 @kernel
 def _measure_steps(
-    pixels: np.ndarray, width: int, ends: np.ndarray, fine: np.ndarray, coarse: np.ndarray
+    pixels: np.ndarray, blocks: np.ndarray, fine: np.ndarray, coarse: np.ndarray
 ) -> None:
     """At each place, the step between two nearby pixels, and that between the blocks' means."""
     for i in range(len(fine)):
-        first, second = ends[0, i], ends[1, i]
+        first, second = blocks[i, 0], blocks[i, 1]
         for c in range(3):
             change = 0
-            for row in range(_BLOCK):
-                for at in range(row * width, row * width + _BLOCK):
-                    change += np.int64(pixels[first + at, c]) - np.int64(pixels[second + at, c])
-            nearby = pixels[first + 2 * width + 2, c]
-            fine[i] += abs(np.int64(pixels[first, c]) - np.int64(nearby)) / 3
+            for j in range(_BLOCK**2):
+                change += np.int64(pixels[first[j], c]) - np.int64(pixels[second[j], c])
+            middle = pixels[first[2 * _BLOCK + 2], c]
+            fine[i] += abs(np.int64(pixels[first[0], c]) - np.int64(middle)) / 3
             coarse[i] = max(coarse[i], abs(change) / _BLOCK**2)
 
 

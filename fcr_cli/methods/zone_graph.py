@@ -11,6 +11,7 @@ from fcr_cli.methods.zones import Zones
 _LEAST_AREA = 10  # pixels; a smaller zone is a speck
 _SPECK_TRUST = 0.01  # a speck's own colour would blur the contrast of the zone that takes it
 _SPECK_PENALTY = 0.3  # in tolerances: a speck had rather join a real zone than another speck
+_LEAST_STRIDE, _MOST_SAMPLES = 7, 200_000
 _ROUNDING = 2  # levels by which two like zones may differ beyond the tolerance
 
 
@@ -55,6 +56,21 @@ class ZoneGraph(NamedTuple):
     def zones_at(self, pixels: np.ndarray) -> np.ndarray:
         """The zone of each pixel, given as a flat index."""
         return self.numbers[self.labels.reshape(-1)[pixels]]
+
+    def samples(self) -> np.ndarray:
+        """The flat indices of enough pixels for a zone's mean."""
+        size = self.labels.size
+        return np.arange(0, size, max(_LEAST_STRIDE, size // _MOST_SAMPLES | 1))
+
+    def shares(self) -> np.ndarray:
+        """Each zone's share of the visible picture."""
+        return self.areas / self.areas[1:].sum()
+
+    def rims(self) -> np.ndarray:
+        return np.bincount(self.pairs.ravel(), self.lengths.repeat(2), len(self.areas))
+
+    def rim_contrasts(self) -> np.ndarray:
+        return self.rim_means(self.contrasts(), self.contrasts())
 
     def contrasts(self) -> np.ndarray:
         return np.abs(self.gaps).max(1)
@@ -115,3 +131,10 @@ def means(
     sums = np.bincount(groups, values if weights is None else values * weights, count)
     totals = np.bincount(groups, weights, count)
     return sums / np.where(totals > 0, totals, 1)
+
+
+def largest(groups: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """For each group, the index of its largest member."""
+    found, order = np.zeros(groups.max() + 1, int), np.argsort(areas, kind="stable")
+    found[groups[order]] = order
+    return found
