@@ -19,7 +19,7 @@ from fcr_cli.methods.zones import find_zones
 _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest
 _SOFTENED = 0.4  # what is left of the level of the tree's borders beside things
-_CROWDED = (0.15, 0.45)  # on a canvas with more than this crowding; at the second, in full
+_AT_ONCE = 1e-6  # a scale of 0 gives the pieces
 _SCRAP = 0.5  # of a piece
 _MANY, _MANY_SHARE = 20, 0.25  # doubtful things worth a hint: a count, and a share of those kept
 
@@ -60,56 +60,66 @@ def with_details(tree: Tree, picture: Picture) -> Details | None:
     looked = survey(picture)
     if not can_hold_things(looked):
         return None
-    things = find_things(find_zones(picture, looked.noise), looked, tree.cut())
-    return _grafted(tree, things) if things.scores.any() else None
+    regions = tree.cut()
+    things = find_things(find_zones(picture, looked.noise), looked, regions)
+    return _grafted(tree, regions, things) if things.scores.any() else None
 
 
-def _grafted(tree: Tree, things: Things) -> Details:
+def _grafted(tree: Tree, regions: np.ndarray, things: Things) -> Details:
     """Each thing becomes one piece. Away from things, the tree stays as it is."""
-    parts, areas, kept, origins, owners = _carved(tree.pieces, things)
-    pairs, steps = region_borders(parts, len(areas) - 1)
+    parts, areas, pairs, places = _carved(tree.pieces, things)
+    origins, owners = tree.pieces.flat[places], things.labels.flat[places]
     pairs = np.take_along_axis(pairs, np.argsort(areas[pairs]), axis=1)
     small, large = pairs.T
-    scores, levels = things.scores[owners], tree.levels_between(origins[pairs])
+    scores, levels = things.scores[owners], _levels(tree, origins[pairs])
+    scores[0] = 0
     of_thing = (scores > 0)[pairs].any(1)
 
-    # The tree saw the things as a blur, and drew borders on the canvas for their sake.
+    # The tree saw the things as a blur, and drew borders on the bare canvas for their sake.
     is_beside = np.bincount(pairs[of_thing].ravel(), minlength=len(areas)) > 0
-    softening = np.interp(things.crowding[owners[small]], _CROWDED, (1, _SOFTENED))
-    levels *= np.where(is_beside[small] & (owners[small] == owners[large]), softening, 1)
-
-    # A scrap that a thing leaves of a piece goes with its main neighbour.
-    is_scrap = is_beside & (scores == 0) & (kept < _SCRAP)
-    lengths = np.where(of_thing, 0, np.bincount(steps[:, 2], minlength=len(pairs)))
-    longest = largest(pairs.T.ravel(), np.tile(lengths, 2))
-    joins = longest[np.flatnonzero(is_scrap)] % len(pairs)
-    levels[joins[~of_thing[joins]]] *= _SOFTENED
+    shades = things.shades[regions.flat[places]]
+    is_alike = np.abs(shades[small] - shades[large]).max(1) <= 1
+    levels[is_beside[small] & is_alike & (owners[small] == owners[large])] *= _SOFTENED
 
     # A thing lasts as long as its evidence and its size allow, or as the tree had it.
     thing, other = np.where(scores[small] > 0, pairs.T, pairs.T[::-1])[:, of_thing]
-    rank = _FIRST_MERGE + (1 - _FIRST_MERGE) * (areas[thing] / areas.sum()) ** _SIZE_POWER
+    rank = _FIRST_MERGE + (1 - _FIRST_MERGE) * (areas[thing] / areas[1:].sum()) ** _SIZE_POWER
     canvas = largest(owners, areas)[owners[other]]
-    seen = tree.levels_between(origins[np.column_stack([thing, canvas])])
+    seen = _levels(tree, origins[np.column_stack([thing, canvas])])
     levels[of_thing] = np.max([levels[of_thing], seen, np.minimum(scores[thing], rank)], axis=0)
     order = np.argsort(levels, kind="stable")
     return Details(spanned(parts, pairs[order], levels[order]), scores)
 
 
+def _levels(tree: Tree, pairs: np.ndarray) -> np.ndarray:
+    """The scale at which each pair of pieces joins; at once, for two parts of one piece."""
+    return np.where(pairs[:, 0] == pairs[:, 1], _AT_ONCE, tree.levels_between(pairs))
+
+
 def _carved(pieces: np.ndarray, things: Things) -> tuple[np.ndarray, ...]:
     """The things, and the parts that they leave of the pieces.
 
-    Also each one's area, the share of its piece that this is, that piece, and its main label.
+    Also their areas, the pairs that touch, and for each a pixel of its main piece and label.
     """
     cells, count = connected_regions(pieces * np.int32(len(things.scores)) + things.labels)
     starts, lengths, numbers = row_runs(cells)
     areas, places = np.bincount(numbers, lengths), np.zeros(count + 1, int)
     places[numbers] = starts
     origins, owners = pieces.flat[places], things.labels.flat[places]
-    origins[0] = owners[0] = 0
-    keys = np.where(things.scores[owners] > 0, -owners, origins)
+    is_thing = things.scores[owners] > 0
     pairs = region_borders(cells, count).pairs
+    keys = np.where(is_thing, -owners, origins)
     groups = after_merges(count, pairs[np.equal(*keys[pairs.T])])
+    parts, part_areas = relabelled(cells, groups), np.bincount(groups, areas)
     main = largest(groups, areas)
-    part_areas = np.bincount(groups, areas)
-    kept = part_areas / np.bincount(origins, areas).clip(1)[origins[main]]
-    return relabelled(cells, groups), part_areas, kept, origins[main], owners[main]
+    pairs, steps = region_borders(parts, len(main) - 1)
+
+    # A scrap of a piece counts as its main neighbour.
+    is_thing, places = is_thing[main], places[main]
+    is_scrap = ~is_thing & (part_areas < _SCRAP * np.bincount(origins, areas)[origins[main]])
+    own, other = np.vstack([pairs, pairs[:, ::-1]]).T
+    merits = np.tile(np.bincount(steps[:, 2]), 2) * (is_scrap[own] & ~(is_scrap | is_thing)[other])
+    best = largest(own, merits)
+    best = best[merits[best] > 0]
+    places[own[best]] = places[other[best]]
+    return parts, part_areas, pairs, places

@@ -12,11 +12,11 @@ from fcr_cli.methods.zones import Zones
 
 # Each kind of evidence counts for nothing at its first value, and in full at its second.
 _CONTRAST = (1, 3)  # in tolerances; a texture that passes for noise leaves fainter blobs
-_SIZE = (0.02, 0.005)  # its share of the picture, unless it is ink; the tree sees larger clumps
+_SIZE = (0.03, 0.01)  # its share of the picture, unless it is ink; the tree sees larger clumps
 _ALONE = (0.8, 1)  # the share of its rim that touches no photographed object
-_OUTSIDE = (0.6, 0.2)  # the share that photographed clumps fill of the tree's region around it
+_OUTSIDE = (0.6, 0.2)  # the share that a photographed clump fills of the tree's region around it
 _TIDY = (0.6, 0.95)  # the share of the borders nearby that outline things
-_WIDTH = (0.2, 0.4)  # the share of the picture in which its sheet of canvases is calm
+_WIDTH = (0.27, 0.42)  # the share of the picture in which its sheet of canvases is calm
 _CALM = (0.3, 0.65)  # the share of the canvas nearby that is calm, unlike snow or sand
 
 # Stark things unsettle their own canvas, so its calm counts up to this much more for them.
@@ -30,7 +30,7 @@ _CELLS = 16  # along the picture; "nearby" is as far as the next cell
 class Things(NamedTuple):
     labels: np.ndarray  # of canvases, things and objects
     scores: np.ndarray  # by label: its evidence, up to 1; 0 for what is no thing
-    crowding: np.ndarray  # how much of a canvas's rim is things, by their scores; 0 for others
+    shades: np.ndarray  # (regions, 3): each region's colour without its things, in tolerances
 
 
 def can_hold_things(survey: Survey) -> bool:
@@ -62,13 +62,11 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     calm = 1 - _share_nearby(graph, survey.blocks[on_canvas, 0, 0], ~survey.is_calm[on_canvas])
 
     is_photographed = ~is_canvas & ~is_ink & (shares >= TINY)
-    some, regions = graph.samples(), regions.reshape(-1)
-    filled = means(regions[some], is_photographed[graph.zones_at(some)], int(regions.max()) + 1)
     evidence = [
         size,
         _ramp(contrast, _CONTRAST),
         _ramp(graph.rim_shares(~is_object), _ALONE),
-        _ramp(graph.along_rims(filled[regions[graph.steps[:, 0]]]), _OUTSIDE),
+        _ramp(_filled(graph, regions, is_photographed), _OUTSIDE),
         _ramp(widths[sheets] * allowance, _WIDTH),
     ]
     scores = np.where(is_widest, 0, np.min(evidence, axis=0))
@@ -81,8 +79,22 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     is_blemish = (contrast <= _CONTRAST[0]) & (shares < _SIZE[1])
     groups = graph.groups(graph.best_pairs(is_blemish, np.tile(graph.lengths, (2, 1))))
     labels = relabelled(graph.labels, groups[graph.numbers])
-    crowding = np.where(is_canvas & ~is_blemish, graph.rim_shares(scores), 0)
-    return Things(labels, np.bincount(groups, scores), np.bincount(groups, crowding))
+    scores = np.bincount(groups, scores)
+    bare = graph.samples()[scores[labels.flat[graph.samples()]] == 0]
+    shades = means(regions.flat[bare], zones.colours.reshape(-1, 3)[bare], int(regions.max()) + 1)
+    return Things(labels, scores, shades / zones.tolerance)
+
+
+def _filled(graph: ZoneGraph, regions: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """For each zone, the most that one marked zone fills of the regions along its rim."""
+    some, count = graph.samples(), int(regions.max()) + 1
+    keys, overlaps = np.unique(
+        graph.zones_at(some) * count + regions.flat[some], return_counts=True
+    )
+    zones, owners = np.divmod(keys, count)
+    filled = np.zeros(count)
+    np.maximum.at(filled, owners, marked[zones] * overlaps / np.bincount(owners, overlaps)[owners])
+    return graph.along_rims(filled[regions.flat[graph.steps[:, 0]]])
 
 
 def _share_nearby(graph: ZoneGraph, places: np.ndarray, marks: np.ndarray) -> np.ndarray:
