@@ -20,7 +20,8 @@ _WIDTH = (0.27, 0.42)  # the share of the picture in which its sheet of canvases
 _CALM = (0.3, 0.65)  # the share of the canvas nearby that is calm, unlike snow or sand
 
 # Stark things unsettle their own canvas, so its calm counts up to this much more for them.
-_ALLOWANCE, _STARK = 1.5, (8, 20)  # the latter in tolerances
+_STARK, _ALLOWANCE = (8, 36), 2.5  # from the first contrast to the second, in tolerances
+_WIDENING = 1.5  # the most that it does for the width
 LEAST_SCORE = 0.2  # with less evidence, it is no thing
 _OUTLINED = 0.4  # the evidence with which a thing's outline is wholly tidy
 _THIN = 3  # pixels of area for each of rim, below which a clump is lines, and no object
@@ -36,7 +37,7 @@ class Things(NamedTuple):
 def can_hold_things(survey: Survey) -> bool:
     """False only if too little is calm for anything to reach the least score."""
     calm_share = survey.is_calm.sum() / max(len(survey.is_calm), 1)
-    return bool(_ramp(calm_share * _ALLOWANCE, _WIDTH) > LEAST_SCORE)
+    return bool(_ramp(calm_share * _WIDENING, _WIDTH) > LEAST_SCORE)
 
 
 def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
@@ -58,7 +59,7 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     is_widest = is_canvas & (largest(sheets, shares * is_canvas)[sheets] == np.arange(count))
     under = graph.zones_at(survey.blocks)
     on_canvas = is_canvas[under].all((1, 2))
-    widths = np.bincount(sheets[under[:, 0, 0]], on_canvas & survey.is_calm, count) / len(under)
+    widths = _widths(graph, sheets, under[:, 0, 0], on_canvas & survey.is_calm)
     calm = 1 - _share_nearby(graph, survey.blocks[on_canvas, 0, 0], ~survey.is_calm[on_canvas])
 
     is_photographed = ~is_canvas & ~is_ink & (shares >= TINY)
@@ -67,7 +68,7 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
         _ramp(contrast, _CONTRAST),
         _ramp(graph.rim_shares(~is_object), _ALONE),
         _ramp(_filled(graph, regions, is_photographed), _OUTSIDE),
-        _ramp(widths[sheets] * allowance, _WIDTH),
+        _ramp(widths * np.minimum(allowance, _WIDENING), _WIDTH),
     ]
     scores = np.where(is_widest, 0, np.min(evidence, axis=0))
     outlines = np.maximum(_ramp(scores, (0, _OUTLINED)), is_lines)[graph.pairs].max(1)
@@ -83,6 +84,18 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     bare = graph.samples()[scores[labels.flat[graph.samples()]] == 0]
     shades = means(regions.flat[bare], zones.colours.reshape(-1, 3)[bare], int(regions.max()) + 1)
     return Things(labels, scores, shades / zones.tolerance)
+
+
+def _widths(
+    graph: ZoneGraph, sheets: np.ndarray, zones: np.ndarray, is_calm: np.ndarray
+) -> np.ndarray:
+    """For each zone, its sheet's share of the places, which lie in `zones`, that are calm."""
+    # Hidden pixels may cut a page into islands, each of which then stands for the whole.
+    in_sheet, in_island = (
+        np.bincount(groups[zones], is_calm, len(groups))[groups]
+        for groups in (sheets, graph.groups(graph.pairs))
+    )
+    return in_sheet / in_island.clip(1) * is_calm.mean()
 
 
 def _filled(graph: ZoneGraph, regions: np.ndarray, marked: np.ndarray) -> np.ndarray:

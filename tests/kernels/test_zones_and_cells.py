@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, sparse
 
 from fcr_cli.core.pixels import Picture
-from fcr_cli.methods import zones
+from fcr_cli.methods import survey, zones
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.cells import Cells
 from fcr_cli.methods.tree.selection import judged
@@ -21,10 +21,13 @@ def test_extremes_around_each_pixel(photo, reach):
 
 
 def test_sampled_steps(photo):
-    zones._measure_steps(photo, np.array([[30, 50]]), steps := np.zeros((1, 2)))
+    places = np.arange(96 * 120).reshape(96, 120)
+    blocks = np.array([[places[30:34, 50:54].ravel(), places[38:42, 58:62].ravel()]])
+    fine, coarse = np.zeros((2, 1))
+    survey._measure_steps(photo.reshape(-1, 3), blocks, fine, coarse)
     block = photo[30:, 50:].astype(float)
     between = np.abs(block[:4, :4].mean((0, 1)) - block[8:12, 8:12].mean((0, 1))).max()
-    assert steps[0] == pytest.approx([np.abs(block[0, 0] - block[2, 2]).mean(), between])
+    assert [*fine, *coarse] == pytest.approx([np.abs(block[0, 0] - block[2, 2]).mean(), between])
 
 
 def test_each_new_seed_floods_what_is_nearer_to_it_than_its_share_of_the_contrast(photo):
