@@ -25,12 +25,21 @@ class Clumps(NamedTuple):
     graph: ZoneGraph  # of canvases, strokes of ink, and other clumps
     is_canvas: np.ndarray
     is_ink: np.ndarray  # as a flat canvas also is
+    roughness: (
+        np.ndarray
+    )  # by region: how far its pixels of canvas stray from their ground's colour
 
 
-def find_clumps(zones: Zones) -> Clumps:
+def find_clumps(zones: Zones, regions: np.ndarray) -> Clumps:
     graph = ZoneGraph.of(zones)
     count, shares = len(graph.areas), graph.shares()
-    is_flat, is_smooth = _evenness(graph, zones)
+    places = _inner_samples(graph)
+    owners, own = graph.zones_at(places), zones.rgb.reshape(-1, 3)[places].astype(np.float32)
+    strays = np.abs(own - zones.colours.reshape(-1, 3)[places])
+    limits = _EVEN * zones.tolerance + _RIPPLE * graph.rim_contrasts()
+    is_flat = means(owners, np.abs(own - means(owners, own, count)[owners]), count).max(1) <= limits
+    is_smooth = means(owners, strays, count).max(1) <= limits
+
     here, there = zones.rgb.reshape(-1, 3)[graph.steps[:, :2].T].astype(np.int16)
     is_crisp = graph.along_rims(np.abs(here - there).max(1)) >= _CRISP * zones.tolerance
     frame = np.concatenate([zones.labels[[0, -1]].ravel(), zones.labels[:, [0, -1]].ravel()])
@@ -45,22 +54,19 @@ def find_clumps(zones: Zones) -> Clumps:
     clumps = graph.groups(inner)
     is_ink = is_stroke & (means(clumps, is_stroke, count, graph.areas) >= _INK)[clumps]
     groups = graph.groups(inner[~is_ink[inner].all(1)])
-    return Clumps(graph.joined(groups), *(np.bincount(groups, m) > 0 for m in (is_canvas, is_ink)))
+    roughness = means(
+        regions.flat[places], strays.max(1), int(regions.max()) + 1, is_canvas[owners]
+    )
+    is_canvas, is_ink = (np.bincount(groups, each) > 0 for each in (is_canvas, is_ink))
+    return Clumps(graph.joined(groups), is_canvas, is_ink, roughness)
 
 
-def _evenness(graph: ZoneGraph, zones: Zones) -> tuple[np.ndarray, np.ndarray]:
-    """Which zones are of one colour away from their rims, and which are at least smooth."""
-    size, width = zones.labels.size, zones.labels.shape[1]
+def _inner_samples(graph: ZoneGraph) -> np.ndarray:
+    """The sampled pixels that are away from every rim."""
+    size, width = graph.labels.size, graph.labels.shape[1]
     places = graph.samples()
     owners, is_inner = graph.zones_at(places), np.ones(len(places), bool)
     for away in (1, width, _BLEND * (width - 1), _BLEND * (width + 1)):
         for other in (places - away, places + away):
             is_inner &= graph.zones_at(other.clip(0, size - 1)) == owners
-    places, owners, count = places[is_inner], owners[is_inner], len(graph.areas)
-    own = zones.rgb.reshape(-1, 3)[places].astype(np.float32)
-    limits = _EVEN * zones.tolerance + _RIPPLE * graph.rim_contrasts()
-    is_flat, is_smooth = (
-        means(owners, np.abs(own - expected), count).max(1) <= limits
-        for expected in (means(owners, own, count)[owners], zones.colours.reshape(-1, 3)[places])
-    )
-    return is_flat, is_smooth
+    return places[is_inner]

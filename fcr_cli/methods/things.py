@@ -15,6 +15,7 @@ _CONTRAST = (1, 3)  # in tolerances; a texture that passes for noise leaves fain
 _SIZE = (0.03, 0.01)  # its share of the picture, unless it is ink; the tree sees larger clumps
 _ALONE = (0.8, 1)  # the share of its rim that touches no photographed object
 _OUTSIDE = (0.6, 0.2)  # the share that a photographed clump fills of the tree's region around it
+_ROUGH = (0.05, 0)  # that region's roughness beyond noise, over its contrast: a pale object's
 _TIDY = (0.6, 0.95)  # the share of the borders nearby that outline things
 _WIDTH = (0.27, 0.42)  # the share of the picture in which its sheet of canvases is calm
 _CALM = (0.3, 0.65)  # the share of the canvas nearby that is calm, unlike snow or sand
@@ -42,7 +43,7 @@ def can_hold_things(survey: Survey) -> bool:
 
 def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     """`regions` are the tree's, which say how far a photographed object reaches."""
-    graph, is_canvas, is_ink = find_clumps(zones)
+    graph, is_canvas, is_ink, roughness = find_clumps(zones, regions)
     count, shares = len(graph.areas), graph.shares()
     size = np.where(is_ink, 1, _ramp(shares, _SIZE))
     is_large = ~is_canvas & (size < 0.5)
@@ -63,11 +64,13 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     calm = 1 - _share_nearby(graph, survey.blocks[on_canvas, 0, 0], ~survey.is_calm[on_canvas])
 
     is_photographed = ~is_canvas & ~is_ink & (shares >= TINY)
+    rough = graph.along_rims(roughness[regions.flat[graph.steps[:, 0]]]) / zones.tolerance
     evidence = [
         size,
         _ramp(contrast, _CONTRAST),
         _ramp(graph.rim_shares(~is_object), _ALONE),
         _ramp(_filled(graph, regions, is_photographed), _OUTSIDE),
+        _ramp((rough - 1) / contrast.clip(1), _ROUGH),
         _ramp(widths * np.minimum(allowance, _WIDENING), _WIDTH),
     ]
     scores = np.where(is_widest, 0, np.min(evidence, axis=0))

@@ -226,3 +226,10 @@ def test_clicks_beside_things_go_to_the_ordinary_selector(product):
     assert np.array_equal(tree.select([face]), plain.select([face]))
     assert np.array_equal(tree.select([spot, face]), tree.select([spot]) | tree.select([face]))
     assert not tree.select([spot], [(31, 31)])[31, 31]
+
+
+def test_the_shading_of_a_pale_object_on_white_is_no_things():
+    rows, columns = np.ogrid[-130:130, -130:130]
+    pale = 255 - (255 - samples.astronaut()[250:510, 250:510]) // 3
+    image = as_jpeg(on_white(pale, np.hypot(rows, columns) < 125, margin=120), 90)
+    assert abs(count(image) - count(image, work_size=320)) <= 2
