@@ -20,7 +20,7 @@ _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest
 _SOFTENED = 0.4  # what is left of the level of the tree's borders beside things
 _AT_ONCE = 1e-6  # a scale of 0 gives the pieces
-_SCRAP = 0.5  # of a piece
+_SCRAP = 0.5  # a part with less than this share of its piece
 _MANY, _MANY_SHARE = 20, 0.25  # doubtful things worth a hint: a count, and a share of those kept
 
 
@@ -37,7 +37,7 @@ class Details(NamedTuple):
 
 
 class ThingSelector(NamedTuple):
-    """A click on a small thing means that thing. Other clicks go to the method's own selector."""
+    """A click on a thing of the picture means that thing. Others go to `otherwise`."""
 
     pieces: np.ndarray
     is_thing: np.ndarray  # by piece
@@ -72,7 +72,7 @@ def _grafted(tree: Tree, regions: np.ndarray, things: Things) -> Details:
     pairs = np.take_along_axis(pairs, np.argsort(areas[pairs]), axis=1)
     small, large = pairs.T
     scores, levels = things.scores[owners], _levels(tree, origins[pairs])
-    scores[0] = 0
+    scores[0] = 0  # what is left out
     of_thing = (scores > 0)[pairs].any(1)
 
     # The tree saw the things as a blur, and drew borders on the bare canvas for their sake.

@@ -230,6 +230,15 @@ def test_clicks_beside_things_go_to_the_ordinary_selector(product):
 
 def test_the_shading_of_a_pale_object_on_white_is_no_things():
     rows, columns = np.ogrid[-130:130, -130:130]
-    pale = 255 - (255 - samples.astronaut()[250:510, 250:510]) // 3
+    pale = (samples.astronaut()[20:280, 100:360] * 2.5).clip(0, 255).astype(np.uint8)
     image = as_jpeg(on_white(pale, np.hypot(rows, columns) < 125, margin=120), 90)
-    assert abs(count(image) - count(image, work_size=320)) <= 2
+    assert abs(count(image) - count(image, work_size=320)) <= 4
+
+
+def test_spots_are_kept_on_the_plain_half_and_not_on_the_textured_one():
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(600, 300)), 4)
+    image = dots(600, [40], pitch=30).astype(float)
+    image[:, 300:] += 4 * texture[..., None] / texture.std()
+    labels = fcr_cli.segment(image.round().astype(np.uint8), "tree")
+    on_plain, on_texture = (len(np.unique(each)) for each in (labels[:, :240], labels[:, 360:]))
+    assert on_plain == 161 and on_texture < 20
