@@ -16,6 +16,7 @@ from fcr_cli.core.scaling import Range, chosen_range, eight_bits, full_range, us
 from fcr_cli.core.settings import Settings
 
 _MASKED = "outside the mask"
+_UNSEEN = 0.02  # of the highest alpha
 
 
 class Picture(NamedTuple):
@@ -81,7 +82,7 @@ class Raster(NamedTuple):
         """The pixels to keep, or None for all; and how many each cause leaves out."""
         tests = {}
         if self.alpha is not None:
-            tests[self.alpha_means] = self.alpha > 0
+            tests[self.alpha_means] = _seen(self.alpha)
         if self.colours.dtype.kind == "f":
             tests["not finite numbers"] = np.isfinite(self.colours).all(axis=2)
         if mask is not None:
@@ -94,6 +95,20 @@ class Raster(NamedTuple):
             if count:
                 visible = passes if visible is None else visible & passes
         return visible, left_out
+
+
+def _seen(alpha: np.ndarray) -> np.ndarray:
+    """Where alpha is not 0, but for the invisible islands that resizing leaves around a shape."""
+    seen = alpha > 0
+    if alpha.dtype == bool:
+        return seen
+    is_clear = alpha > _UNSEEN * np.max(alpha, initial=0, where=seen)
+    if seen.all() or np.array_equal(is_clear, seen):
+        return seen
+    from scipy import ndimage  # slow to import
+
+    islands, count = ndimage.label(seen)
+    return (np.bincount(islands[is_clear], minlength=count + 1) > 0)[islands]
 
 
 def as_rgb(values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ _TAIL_SHARES, _BULK_MARGIN = np.geomspace(0.005, 0.04, 32), 0.25
 # A range, in mean steps between neighbours: noise alone spans under the first, a scene the second.
 _NOISE_SPAN, _SCENE_SPAN = 5, 8
 # Shares of the type's range: an image that uses the first is stretched, and the second is not.
-_DARK_PICTURE, _NARROW_MEASUREMENT = (1 / 16, 1 / 4), (0.25, 0.45)
+_DARK_PICTURE, _NARROW_MEASUREMENT = (1 / 16, 1 / 4), (0.25, 0.4)
 _FLOAT_WHITE = (1, 2)  # floats up to the first are a picture, and from the second a measurement
 
 

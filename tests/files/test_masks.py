@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import measure
 
+import fcr_cli
 from fcr_cli import FcrError, read_image
 from fcr_cli.core.pixels import as_raster
 from fcr_cli.files.masks import Mask
@@ -145,3 +146,15 @@ def test_the_faulty_files(data):
         assert disc.mean() == pytest.approx(0.23, abs=0.02)
     rectangle = Mask(data / "cases/pixels/mask-rgba.png")
     assert rectangle.kept(as_raster(read_image(data / "cases/pixels/plain.png"))).mean() < 0.5
+
+
+def test_invisible_islands_of_alpha_are_no_regions(photo):
+    alpha = FEATHERED.copy()
+    alpha[2:6:2, 2:60:4] = 3
+    alpha[90, 5] = 30
+    expected = (FEATHERED > 0) | (alpha == 30)
+    assert np.array_equal(fcr_cli.segment(np.dstack([photo, alpha])) > 0, expected)
+
+
+def test_a_logo_with_a_soft_edge(data):
+    assert fcr_cli.segment(read_image(data / "faults/outlines/logo.png"), "tree").max() <= 4
