@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from fcr_cli.core.alpha import seen, without_faint_colours
 from fcr_cli.core.bands import three_bands
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
@@ -16,7 +17,6 @@ from fcr_cli.core.scaling import Range, chosen_range, eight_bits, full_range, us
 from fcr_cli.core.settings import Settings
 
 _MASKED = "outside the mask"
-_UNSEEN = 0.02  # of the highest alpha
 
 
 class Picture(NamedTuple):
@@ -76,13 +76,15 @@ class Raster(NamedTuple):
             limits = chosen_range(values, visible, has_profile=bool(raster.profile))
             rgb = eight_bits(values, limits)
             stretch = None if limits == full_range(values.dtype) else limits
+        if raster.alpha is not None:
+            rgb = without_faint_colours(rgb, raster.alpha, visible)
         return Conversion(Picture(np.ascontiguousarray(as_rgb(rgb)), visible), stretch, left_out)
 
     def visible(self, mask: Any) -> tuple[np.ndarray | None, dict[str, int]]:
         """The pixels to keep, or None for all; and how many each cause leaves out."""
         tests = {}
         if self.alpha is not None:
-            tests[self.alpha_means] = _seen(self.alpha)
+            tests[self.alpha_means] = seen(self.alpha)
         if self.colours.dtype.kind == "f":
             tests["not finite numbers"] = np.isfinite(self.colours).all(axis=2)
         if mask is not None:
@@ -95,20 +97,6 @@ class Raster(NamedTuple):
             if count:
                 visible = passes if visible is None else visible & passes
         return visible, left_out
-
-
-def _seen(alpha: np.ndarray) -> np.ndarray:
-    """Where alpha is not 0, but for the invisible islands that resizing leaves around a shape."""
-    seen = alpha > 0
-    if alpha.dtype == bool:
-        return seen
-    is_clear = alpha > _UNSEEN * np.max(alpha, initial=0, where=seen)
-    if seen.all() or np.array_equal(is_clear, seen):
-        return seen
-    from scipy import ndimage  # slow to import
-
-    islands, count = ndimage.label(seen)
-    return (np.bincount(islands[is_clear], minlength=count + 1) > 0)[islands]
 
 
 def as_rgb(values: np.ndarray) -> np.ndarray:
