@@ -137,7 +137,7 @@ def test_a_growing_light_ends_a_dark_pictures_stretch_gradually(photo):
     for place in range(120):
         values[40 + place // 10, 40 + place % 10] = 255
         found.append(as_picture(values).rgb[60:].mean())
-    assert found[-1] == values[60:].mean() and np.abs(np.diff(np.log(found))).max() < 0.33
+    assert found[-1] == values[60:].mean() and np.abs(np.diff(found)).max() < 8
 
 
 def test_a_growing_cloud_darkens_the_rest_gradually(photo):
@@ -146,7 +146,7 @@ def test_a_growing_cloud_darkens_the_rest_gradually(photo):
     for side in range(20, 100):
         values[:side, :side] = cloud[:side, :side]
         found.append(as_picture(values).rgb[100:].mean())
-    assert found[0] > 0.7 * photo.mean() and np.abs(np.diff(np.log(found))).max() < 0.33
+    assert found[0] > 0.7 * photo.mean() and np.abs(np.diff(found)).max() < 8
 
 
 def test_a_long_tail_leaves_usable_contrast():
