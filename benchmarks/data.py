@@ -12,9 +12,9 @@ import fcr_cli
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.core.sizes import resampled
-from fcr_cli.files.datasets import Dataset, open_dataset
-from fcr_cli.files.stored import Reading
-from fcr_cli.files.truth import read_truth
+from fcr_cli.files.datasets.layouts import Dataset, open_dataset
+from fcr_cli.files.datasets.truth import read_truth
+from fcr_cli.files.formats.stored import Reading
 from fcr_cli.methods.resample import Pyramid
 from fcr_cli.metrics.table import PAPER_SIZE
 

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 import fcr_cli
 from benchmarks import data
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import PAPER_METRICS, PAPER_SIZE
 from fcr_cli.metrics.tally import score

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.runner import Bench, means
-from fcr_cli.files.tables import csv_bytes
+from fcr_cli.files.formats.tables import csv_bytes
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
 from fcr_cli.views.score_tables import aligned
 

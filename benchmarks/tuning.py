@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.runner import Bench, Run, configured, means
 from benchmarks.tables import CONFIGS
-from fcr_cli.files.config import read_toml
+from fcr_cli.files.formats.config import read_toml
 
 GOAL = {"pri": 1.0, "covering": 1.0, "voi": -0.1}  # the weight of each score
 

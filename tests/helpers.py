@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage import measure
 
-from fcr_cli.files import models
+from fcr_cli.files import hub as models
 
 ROOT = Path(__file__).parent.parent
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fcr_cli.core.errors import SettingError
-from fcr_cli.files.config import read_config
+from fcr_cli.files.formats.config import read_config
 from fcr_cli.methods.fcr.settings import FcrSettings
 from fcr_cli.methods.registry import make_settings
 from tests.helpers import ROOT

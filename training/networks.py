@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.runner import Bench
-from fcr_cli.files.models import model_file
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.hub import model_file
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.tree import meaning
 from training import copies
 from training.examples import Example, train_examples

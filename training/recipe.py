@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks import data
 from benchmarks.runner import Bench, means, worker_pool
 from benchmarks.tables import save_table
-from fcr_cli.files.records import file_digest
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.safety.records import file_digest
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.registry import METHODS
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate

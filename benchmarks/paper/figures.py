@@ -14,8 +14,8 @@ from benchmarks.paper.tables import chosen_images
 from benchmarks.runner import Bench, Run, means
 from benchmarks.tables import CONFIGS, save_figure, save_table
 from fcr_cli.core.pixels import as_picture
-from fcr_cli.files.config import read_toml
-from fcr_cli.files.encoding import png_bytes
+from fcr_cli.files.formats.config import read_toml
+from fcr_cli.files.images.encoding import png_bytes
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.fcr.settings import FcrSettings
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.runner import Bench, Run, configured, means
 from benchmarks.tables import CONFIGS, save_per_image, save_table
-from fcr_cli.files.config import read_toml
+from fcr_cli.files.formats.config import read_toml
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
 
 _TITLES = [TITLES[metric] for metric in PAPER_METRICS]

@@ -9,7 +9,7 @@ from benchmarks.runner import HUMANS, SCORES, Bench, Run, Scoring, configured, m
 from benchmarks.speed.timing import YARDSTICK, median_seconds, timing_images
 from benchmarks.tables import CONFIGS, save_figure, save_per_image, save_table
 from benchmarks.tuning import tuned
-from fcr_cli.files.config import read_toml
+from fcr_cli.files.formats.config import read_toml
 from fcr_cli.methods.registry import HIERARCHIES
 from fcr_cli.metrics.summary import Summary
 from fcr_cli.metrics.table import TITLES

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 from skimage import measure
 
-from fcr_cli.files.objects import from_masks
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.formats.object_masks import from_masks
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.resample import filled
 
 MODEL = "facebook/sam2.1-hiera-tiny"

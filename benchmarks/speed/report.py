@@ -5,7 +5,7 @@ import os
 from benchmarks.runner import Bench
 from benchmarks.speed import ceiling, commands, interfaces, large, methods, scores
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.tables import csv_bytes
+from fcr_cli.files.formats.tables import csv_bytes
 
 PARTS = {
     "whole": methods.whole,

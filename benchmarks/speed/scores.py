@@ -17,8 +17,8 @@ from benchmarks import data
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, seconds
 from fcr_cli.core.label_arrays import block_boundary
-from fcr_cli.files.encoding import png_bytes
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.images.encoding import png_bytes
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.metrics.edge_maps import suppressed
 from fcr_cli.metrics.table import MATCH_TOLERANCE
 from fcr_cli.metrics.thinning import thinned

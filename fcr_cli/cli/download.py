@@ -32,7 +32,7 @@ def command(dataset: str, folder: Path | None, archive: tuple[Path, ...], url: s
       fcr download bsds300 data
       fcr download dinov2 models
     """
-    from fcr_cli.files.models import MODELS, download_model
+    from fcr_cli.files.hub import MODELS, download_model
 
     if dataset in MODELS:
         if archive or url != BERKELEY:
@@ -41,7 +41,7 @@ def command(dataset: str, folder: Path | None, archive: tuple[Path, ...], url: s
             )
         click.echo(download_model(dataset, folder))
         return
-    from fcr_cli.files.download import SOURCES, download
+    from fcr_cli.files.datasets.download import SOURCES, download
 
     say(LICENCE)
     click.echo(download(SOURCES[dataset], folder or Path(), url, archive))

@@ -6,7 +6,7 @@ import click
 from fcr_cli.cli.messages import counted, progress, say
 from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, jobs_option
 from fcr_cli.core.settings import IGNORED, SIZE, one_of, some_of
-from fcr_cli.files.datasets import MASKS, SHADES, SPLITS
+from fcr_cli.files.datasets.layouts import MASKS, SHADES, SPLITS
 from fcr_cli.metrics.table import (
     MATCH_TOLERANCE,
     METRICS,

@@ -24,7 +24,7 @@ def command(image: Path, output: Path, threads: int | None, **flags: Any) -> Non
       fcr segment img.jpg --method tree --regions 8 --save mean,html -o out
     """
     request = request_from(flags, _SAVED, threads=threads)
-    from fcr_cli.files.writing import check_writable
+    from fcr_cli.files.safety.writing import check_writable
     from fcr_cli.run.segment import segment_file
 
     check_writable(output)

@@ -1,1 +1,1 @@
-"""Reading and writing: images, label maps, Berkeley data, tables."""
+"""All reading and writing of users' files."""

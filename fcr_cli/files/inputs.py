@@ -14,7 +14,7 @@ from fcr_cli.files.names import (
     folded,
 )
 from fcr_cli.files.outputs import endings
-from fcr_cli.files.records import read_record
+from fcr_cli.files.safety.records import read_record
 
 _IMAGE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, describe
+from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.gathered import parts_in, tolerance_in
+from fcr_cli.files.images.masks import Mask
 from fcr_cli.files.inputs import Item, plan_batch
-from fcr_cli.files.masks import Mask
 from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS
-from fcr_cli.files.records import Record, sealed
-from fcr_cli.files.replacing import check_replaceable, is_first_batch_table
-from fcr_cli.files.tables import table_file
-from fcr_cli.files.writing import check_writable, sweep_drafts, write_whole
+from fcr_cli.files.safety.records import Record, sealed
+from fcr_cli.files.safety.replacing import check_replaceable, is_first_batch_table
+from fcr_cli.files.safety.writing import check_writable, sweep_drafts, write_whole
 from fcr_cli.run import cluster, workers
 from fcr_cli.run.library import prepared
 from fcr_cli.run.request import Request

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.cutouts import fits_png, picture_bytes
-from fcr_cli.files.georeference import Georeference, read_georeference
-from fcr_cli.files.images import decoded, decoding, open_image
-from fcr_cli.files.records import Record, file_digest, sealed
-from fcr_cli.files.replacing import check_not_input, check_replaceable
-from fcr_cli.files.writing import check_writable, write_whole
+from fcr_cli.files.geo.georeference import Georeference, read_georeference
+from fcr_cli.files.images.cutouts import fits_png, picture_bytes
+from fcr_cli.files.images.opening import decoded, decoding, open_image
+from fcr_cli.files.safety.records import Record, file_digest, sealed
+from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
+from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.prompts import Prompts
 from fcr_cli.run.library import prepared

@@ -11,12 +11,12 @@ import numpy as np
 from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import SIZE, Ignored
-from fcr_cli.files.datasets import open_truth
-from fcr_cli.files.labels import read_stored
+from fcr_cli.files.datasets.labels import read_stored
+from fcr_cli.files.datasets.layouts import open_truth
+from fcr_cli.files.datasets.results import listed, pair_results
+from fcr_cli.files.datasets.truth import Truth, read_truth
+from fcr_cli.files.formats.stored import Reading
 from fcr_cli.files.names import folder_name, image_name
-from fcr_cli.files.results import listed, pair_results
-from fcr_cli.files.stored import Reading
-from fcr_cli.files.truth import Truth, read_truth
 from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.scoring import Protocol, Result, Scored, score_result
 from fcr_cli.metrics.table import MATCH_TOLERANCE, METRICS, PAPER_METRICS, PAPER_SIZE

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.datasets import Dataset
-from fcr_cli.files.records import Record, read_record
+from fcr_cli.files.datasets.layouts import Dataset
+from fcr_cli.files.safety.records import Record, read_record
 from fcr_cli.methods.registry import METHODS
 from fcr_cli.metrics.scoring import Scored
 

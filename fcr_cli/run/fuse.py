@@ -8,13 +8,13 @@ from typing import Any
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import check_one_size
 from fcr_cli.core.pixels import as_picture
-from fcr_cli.files.encoding import WRITTEN_SUFFIXES, label_bytes, roomy_suffix
-from fcr_cli.files.images import read_image
-from fcr_cli.files.labels import read_labels
+from fcr_cli.files.datasets.labels import read_labels
+from fcr_cli.files.images.encoding import WRITTEN_SUFFIXES, label_bytes, roomy_suffix
+from fcr_cli.files.images.opening import read_image
 from fcr_cli.files.names import files_under
-from fcr_cli.files.records import Record, sealed
-from fcr_cli.files.replacing import check_not_input, check_replaceable
-from fcr_cli.files.writing import check_writable, write_whole
+from fcr_cli.files.safety.records import Record, sealed
+from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
+from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.methods.fcr.fusion import fused, fusion_settings
 from fcr_cli.run.remarks import left_out
 

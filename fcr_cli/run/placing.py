@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.georeference import Georeference
+from fcr_cli.files.geo.georeference import Georeference
 from fcr_cli.run.request import Request
 
 

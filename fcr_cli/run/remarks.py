@@ -1,7 +1,7 @@
 """What the closing line says of how an image was read."""
 
 from fcr_cli.core.pixels import Conversion, Raster
-from fcr_cli.files.decoded import Decoder
+from fcr_cli.files.images.decoder import Decoder
 
 LEFT_OUT = "left out"
 

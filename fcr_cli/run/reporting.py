@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fcr_cli.core.errors import SettingError
-from fcr_cli.files.images import read_image
-from fcr_cli.files.records import Record, sealed
-from fcr_cli.files.replacing import check_not_input, check_replaceable
-from fcr_cli.files.tables import table_file
-from fcr_cli.files.writing import check_writable, write_whole
+from fcr_cli.files.formats.tables import table_file
+from fcr_cli.files.images.opening import read_image
+from fcr_cli.files.safety.records import Record, sealed
+from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
+from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.run.evaluate import Job
 from fcr_cli.views import paper_tables, score_tables

@@ -70,7 +70,7 @@ def make_request(
 
 
 def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    from fcr_cli.files.config import read_config
+    from fcr_cli.files.formats.config import read_config
 
     stored = read_config(config)
     if flags.keys() & {"regions", "scale"}:  # either flag overrides the file's choice of cut

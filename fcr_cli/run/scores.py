@@ -11,7 +11,7 @@ import numpy as np
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import as_label_map, as_label_maps, colour_labels, leaving_out
 from fcr_cli.core.settings import IGNORED, SIZE, THREADS, Kind, one_of, some_of
-from fcr_cli.files.datasets import MASKS, SHADES
+from fcr_cli.files.datasets.layouts import MASKS, SHADES
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import (
     MATCH_TOLERANCE,

@@ -12,14 +12,14 @@ import numpy as np
 
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
-from fcr_cli.files.encoding import roomy_suffix
-from fcr_cli.files.georeference import read_georeference
-from fcr_cli.files.images import decoded, open_image
-from fcr_cli.files.masks import Mask
+from fcr_cli.files.geo.georeference import read_georeference
+from fcr_cli.files.images.encoding import roomy_suffix
+from fcr_cli.files.images.masks import Mask
+from fcr_cli.files.images.opening import decoded, open_image
 from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
-from fcr_cli.files.records import Record, file_digest, read_record, sealed
-from fcr_cli.files.replacing import check_not_input, check_replaceable
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.safety.records import Record, file_digest, read_record, sealed
+from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods import pipeline
 from fcr_cli.run.library import prepared
 from fcr_cli.run.placing import placeable, placing_remarks

@@ -8,9 +8,9 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from fcr_cli.files.encoding import png_with_record
+from fcr_cli.files.images.encoding import png_with_record
 from fcr_cli.files.names import printable
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.table import TABLE, TITLES
 from fcr_cli.metrics.tally import harmonic_mean

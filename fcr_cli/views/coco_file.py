@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from fcr_cli.files.names import printable
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 from fcr_cli.views.files import Result
 from fcr_cli.views.outlines import rings_of
 from fcr_cli.views.scanlines import Edges

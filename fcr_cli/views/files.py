@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.core.pixels import Raster
-from fcr_cli.files.encoding import label_bytes, png_bytes
-from fcr_cli.files.georeference import Georeference
-from fcr_cli.files.pixel_size import PixelSize
-from fcr_cli.files.records import Record
-from fcr_cli.files.tables import table_file
+from fcr_cli.files.formats.tables import table_file
+from fcr_cli.files.geo.georeference import Georeference
+from fcr_cli.files.images.encoding import label_bytes, png_bytes
+from fcr_cli.files.images.pixel_size import PixelSize
+from fcr_cli.files.safety.records import Record
 from fcr_cli.methods.hierarchy import Tree
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.views import pictures
@@ -72,7 +72,7 @@ def soft(result: Result, record: Record, suffix: str) -> bytes:
 
 
 def ucm2(result: Result, record: Record, suffix: str) -> bytes:
-    from fcr_cli.files.mat import ucm_bytes  # SciPy is slow to import
+    from fcr_cli.files.formats.mat import ucm_bytes  # SciPy is slow to import
 
     return ucm_bytes(result.tree.ucm2(), str(record))
 

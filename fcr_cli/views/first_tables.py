@@ -6,10 +6,10 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
-from fcr_cli.files.images import read_image
+from fcr_cli.files.formats.tables import table_file
+from fcr_cli.files.images.opening import read_image
 from fcr_cli.files.outputs import LABELS_ENDINGS
-from fcr_cli.files.records import Record, without_record
-from fcr_cli.files.tables import table_file
+from fcr_cli.files.safety.records import Record, without_record
 
 _PLACE = ("left", "top", "right", "bottom", "centroid_x", "centroid_y")
 _COLUMNS = ("label", "area", *_PLACE, "red", "green", "blue")
@@ -17,7 +17,9 @@ _COLUMNS = ("label", "area", *_PLACE, "red", "green", "blue")
 
 def first_table(source: Path, folder: Path) -> bytes | None:
     """Without its record, from the photo and its label map in `folder`, if they still fit."""
-    from fcr_cli.files.labels import read_labels  # these are slow to import, and seldom needed
+    from fcr_cli.files.datasets.labels import (
+        read_labels,  # these are slow to import, and seldom needed
+    )
     from fcr_cli.views.region_table import region_columns
 
     paths = [folder / (source.stem + ending) for ending in LABELS_ENDINGS]

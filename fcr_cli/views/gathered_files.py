@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.files.formats.tables import table_file
+from fcr_cli.files.formats.text import read_text
 from fcr_cli.files.gathered import Part, table_rows
 from fcr_cli.files.names import printable
-from fcr_cli.files.records import Record
-from fcr_cli.files.tables import table_file
-from fcr_cli.files.text import read_text
+from fcr_cli.files.safety.records import Record
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.views.coco_file import CATEGORY, coco_bytes, paths
 from fcr_cli.views.outlines import outlines

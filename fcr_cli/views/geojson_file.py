@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import shapely
 
-from fcr_cli.files.projection import is_on_globe, on_map
-from fcr_cli.files.records import Record
+from fcr_cli.files.geo.projection import is_on_globe, on_map
+from fcr_cli.files.safety.records import Record
 from fcr_cli.views.files import Result
 from fcr_cli.views.globe import in_degrees
 

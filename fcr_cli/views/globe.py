@@ -5,8 +5,8 @@ import shapely
 from shapely.affinity import translate
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.georeference import Georeference
-from fcr_cli.files.projection import ground_areas, in_space, on_globe
+from fcr_cli.files.geo.georeference import Georeference
+from fcr_cli.files.geo.projection import ground_areas, in_space, on_globe
 from fcr_cli.views.scanlines import Edges
 
 _MOST_BEND = 0.02  # pixels by which a line in degrees may leave the edge that it stands for

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.files.names import printable
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.table import TABLE, TITLES
 from fcr_cli.metrics.tally import harmonic_mean

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fcr_cli.files.georeference import Georeference
-from fcr_cli.files.pixel_size import PixelSize
-from fcr_cli.files.projection import ground_areas, is_in_degrees, is_on_globe, on_map
+from fcr_cli.files.geo.georeference import Georeference
+from fcr_cli.files.geo.projection import ground_areas, is_in_degrees, is_on_globe, on_map
+from fcr_cli.files.images.pixel_size import PixelSize
 
 PLACES = ("map_x", "map_y")  # which need all their digits
 _SAMPLES = 129  # pixels measured along each side; a projection changes slowly between them

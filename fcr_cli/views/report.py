@@ -9,7 +9,7 @@ import numpy as np
 from fcr_cli.core.label_arrays import compact
 from fcr_cli.core.sizes import fitted, nearest_indices, resampled
 from fcr_cli.core.threads import in_threads
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.scoring import Result
 from fcr_cli.metrics.table import TABLE, TITLES

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fcr_cli.core.label_arrays import nearest_marked
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 from fcr_cli.views.files import Result
 from fcr_cli.views.html import picture_url
 from fcr_cli.views.measures import region_means

@@ -13,7 +13,7 @@ from skimage import measure
 
 import fcr_cli
 from fcr_cli.core.label_arrays import block_boundary
-from fcr_cli.files.seg import format_seg
+from fcr_cli.files.formats.seg import format_seg
 from tests.helpers import fcr, load, patches, refused, rows, save
 
 NAMES = ["=1+1", "<b>", "é, x", "plain", *map(str, range(6))]

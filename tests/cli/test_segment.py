@@ -9,7 +9,7 @@ from skimage import measure
 
 import fcr_cli
 from fcr_cli.files.outputs import OUTPUTS
-from fcr_cli.files.records import read_record
+from fcr_cli.files.safety.records import read_record
 from fcr_cli.metrics.cuts import ucm_regions
 from tests.helpers import (
     FCR,

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from fcr_cli import FcrError, segment
-from fcr_cli.files.datasets import open_dataset
-from fcr_cli.files.download import SOURCES, download
-from fcr_cli.files.records import file_digest
+from fcr_cli.files.datasets.download import SOURCES, download
+from fcr_cli.files.datasets.layouts import open_dataset
+from fcr_cli.files.safety.records import file_digest
 from tests.helpers import contents, fcr, needs_model, refused
 
 DIRECT = {"no_proxy": "*", "NO_PROXY": "*"}
@@ -136,6 +136,6 @@ def test_the_model_on_a_machine_without_a_network(offline, here):
 
 
 def test_a_missing_extra_is_named(monkeypatch, tmp_path):
-    monkeypatch.setattr("fcr_cli.files.models.find_spec", lambda name: None)
+    monkeypatch.setattr("fcr_cli.files.hub.find_spec", lambda name: None)
     with pytest.raises(FcrError, match=r"pip install .*deep"):
         segment([[0]], "deep", model=tmp_path)

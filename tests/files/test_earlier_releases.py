@@ -11,7 +11,7 @@ from pycocotools import mask as coco
 from skimage import data as samples
 
 import fcr_cli
-from fcr_cli.files.records import sealed
+from fcr_cli.files.safety.records import sealed
 from tests.helpers import ROOT, contents, fcr, load, refused, rows, same_regions, save
 
 FIRST, SECOND = (ROOT / f"tests/fixtures/format{number}" for number in (1, 2))

@@ -13,7 +13,7 @@ from PIL import Image, PngImagePlugin
 
 import fcr_cli
 from fcr_cli import FcrError, read_image
-from fcr_cli.files import images
+from fcr_cli.files.images import opening as images
 from tests.helpers import METHODS, assert_valid, fcr, load, rows, save
 
 SIZES = {

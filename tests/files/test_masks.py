@@ -12,7 +12,7 @@ from skimage import measure
 import fcr_cli
 from fcr_cli import FcrError, read_image
 from fcr_cli.core.pixels import as_raster
-from fcr_cli.files.masks import Mask
+from fcr_cli.files.images.masks import Mask
 from fcr_cli.run import segment
 from tests.helpers import fcr, load, refused, save
 

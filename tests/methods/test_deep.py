@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data as samples
 
-from fcr_cli.files.models import model_file
+from fcr_cli.files.hub import model_file
 from fcr_cli.methods.tree import meaning
 from tests.helpers import needs_model, resized
 

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 from fcr_cli import FcrError
-from fcr_cli.files.georeference import Georeference
+from fcr_cli.files.geo.georeference import Georeference
 from fcr_cli.views.globe import in_degrees
 from fcr_cli.views.outlines import outlines
 from tests.views.helpers import noisy

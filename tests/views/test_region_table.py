@@ -6,7 +6,7 @@ import tifffile
 from skimage import graph, measure
 
 import fcr_cli
-from fcr_cli.files.pixel_size import stated_pixel_size
+from fcr_cli.files.images.pixel_size import stated_pixel_size
 from tests.helpers import drawing, fcr, rows
 from tests.views.helpers import noisy
 

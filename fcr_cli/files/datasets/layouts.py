@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, SettingError, about
-from fcr_cli.files.candidates import Candidate, candidates_in, candidates_under, without_spares
+from fcr_cli.files.datasets.candidates import (
+    Candidate,
+    candidates_in,
+    candidates_under,
+    without_spares,
+)
 from fcr_cli.files.names import (
     HEIC_SUFFIXES,
     PHOTO_SUFFIXES,

@@ -8,10 +8,10 @@ import numpy as np
 from PIL.PngImagePlugin import putchunk
 
 from fcr_cli.core.profiles import fitting
-from fcr_cli.files.decoded import Resolution
-from fcr_cli.files.encoding import png_bytes, tiff_bytes
-from fcr_cli.files.geotags import Tags
-from fcr_cli.files.records import Record
+from fcr_cli.files.images.decoder import Resolution
+from fcr_cli.files.images.encoding import png_bytes, tiff_bytes
+from fcr_cli.files.images.geotags import Tags
+from fcr_cli.files.safety.records import Record
 
 _INCHES_PER_METRE = 1 / 0.0254
 _MOST_PER_METRE = 2**31 - 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.objects import Mask
+from fcr_cli.files.formats.object_masks import Mask
 
 
 class Reading(NamedTuple):

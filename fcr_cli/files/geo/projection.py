@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcr_cli.files.georeference import Georeference, rasterio_terms
+from fcr_cli.files.geo.georeference import Georeference, rasterio_terms
 
 _RPC_PRECISION = 1e-4  # pixels; GDAL's own tenth would show as noise in areas and edges
 _WIDEST_SCENE = 40  # degrees of longitude; points further apart are taken to span a world map

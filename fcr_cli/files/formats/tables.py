@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 from fcr_cli.files.names import printable
-from fcr_cli.files.records import Record
+from fcr_cli.files.safety.records import Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

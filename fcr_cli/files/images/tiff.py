@@ -12,7 +12,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
 from fcr_cli.core.profiles import fitting, in_srgb, transformed
-from fcr_cli.files.decoded import (
+from fcr_cli.files.images.decoder import (
     Decoder,
     Resolution,
     Samples,
@@ -20,9 +20,9 @@ from fcr_cli.files.decoded import (
     upright,
     upright_resolution,
 )
-from fcr_cli.files.geotags import geotags_of
-from fcr_cli.files.pixel_size import PixelSize, stated_pixel_size
-from fcr_cli.files.tiff_pages import FirstFrame
+from fcr_cli.files.images.geotags import geotags_of
+from fcr_cli.files.images.pixel_size import PixelSize, stated_pixel_size
+from fcr_cli.files.images.tiff_pages import FirstFrame
 
 _COLOUR_SAMPLES = {
     **dict.fromkeys([PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE], 1),

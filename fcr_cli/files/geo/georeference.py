@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.core.errors import describe
-from fcr_cli.files.decoded import Decoder
-from fcr_cli.files.geotags import Tags, dot_with, geotags_of
-from fcr_cli.files.sidecars import beside, has_map_boxes, sidecars
+from fcr_cli.files.geo.sidecars import beside, has_map_boxes, sidecars
+from fcr_cli.files.images.decoder import Decoder
+from fcr_cli.files.images.geotags import Tags, dot_with, geotags_of
 
 _NEEDS_EXTRA = 'needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
 # Named, so that GDAL never takes a picture for a format that points to other files.

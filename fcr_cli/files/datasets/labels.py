@@ -10,16 +10,16 @@ import numpy as np
 from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.core.label_arrays import as_label_map, leaving_out
 from fcr_cli.core.limits import check_size
-from fcr_cli.files import objects
-from fcr_cli.files.annotations import read_annotations
-from fcr_cli.files.candidates import candidates_under, without_spares
-from fcr_cli.files.images import decoding, open_image
-from fcr_cli.files.map_values import interpreted
-from fcr_cli.files.matrix import may_have_headings, read_matrix
+from fcr_cli.files.datasets.candidates import candidates_under, without_spares
+from fcr_cli.files.datasets.map_values import interpreted
+from fcr_cli.files.formats import object_masks as objects
+from fcr_cli.files.formats.annotations import read_annotations
+from fcr_cli.files.formats.matrix import may_have_headings, read_matrix
+from fcr_cli.files.formats.seg import read_seg
+from fcr_cli.files.formats.stored import Reading, Stored, chosen_variable
+from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.outputs import OUTPUTS
-from fcr_cli.files.records import Record, read_record
-from fcr_cli.files.seg import read_seg
-from fcr_cli.files.stored import Reading, Stored, chosen_variable
+from fcr_cli.files.safety.records import Record, read_record
 
 
 def read_labels(
@@ -130,7 +130,7 @@ def _read(path: Path, reading: Reading) -> Stored:
 
 
 def _from_mat(path: Path, reading: Reading) -> Stored:
-    from fcr_cli.files.mat import read_mat  # SciPy is slow to import
+    from fcr_cli.files.formats.mat import read_mat  # SciPy is slow to import
 
     stored = read_mat(path, reading.variables)
     if stored.maps and not stored.is_berkeleys:

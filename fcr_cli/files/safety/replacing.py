@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.records import Record, record_in, sealed, without_record
+from fcr_cli.files.safety.records import Record, record_in, sealed, without_record
 
 _PNG_END = b"IEND\xaeB`\x82"
 # A batch's table of format 1 has no record, so it is known by its headings and its kinds of row.

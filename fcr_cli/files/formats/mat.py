@@ -10,7 +10,7 @@ from scipy.io import loadmat, savemat
 
 from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.core.limits import check_size
-from fcr_cli.files.stored import Stored, chosen_variable
+from fcr_cli.files.formats.stored import Stored, chosen_variable
 
 BERKELEY_NAMES = ("groundTruth", "segs", "ucm2")
 _HEADER = b"MATLAB 5.0 MAT-file".ljust(116)  # without the usual date, so that reruns are equal

@@ -9,10 +9,10 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import leaving_out, size_text
-from fcr_cli.files.images import decoding, open_image
-from fcr_cli.files.json_fields import FARTHEST, image_shape, well_formed
+from fcr_cli.files.formats.json_fields import FARTHEST, image_shape, well_formed
+from fcr_cli.files.formats.object_masks import Mask, painted
+from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.names import distinct_names, image_name
-from fcr_cli.files.objects import Mask, painted
 
 _VOID = 0  # the id of a panoptic picture's unlabelled pixels
 _LONGEST_COUNT = 12  # letters; more would not fit in 64 bits

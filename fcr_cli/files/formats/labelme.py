@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import leaving_out
-from fcr_cli.files.json_fields import FARTHEST, image_shape, well_formed
+from fcr_cli.files.formats.json_fields import FARTHEST, image_shape, well_formed
 
 _RESERVED = {"_background_": 0, "__ignore__": -1}
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")

@@ -16,9 +16,9 @@ from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.core.limits import check_size, memory_for, too_large
 from fcr_cli.core.pixels import Conversion, Raster
 from fcr_cli.core.settings import Settings
-from fcr_cli.files.decoded import Decoder
+from fcr_cli.files.images.decoder import Decoder
+from fcr_cli.files.images.decoders import NetpbmDecoder, PillowDecoder
 from fcr_cli.files.names import HEIC_SUFFIXES, RAW_SUFFIXES
-from fcr_cli.files.pictures import NetpbmDecoder, PillowDecoder
 
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_MARKS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis")
@@ -46,7 +46,7 @@ def _decoder(file: BinaryIO, suffix: str, bands: Sequence[int] | None) -> Decode
     decoder: Decoder
     with decoding():
         if head.startswith(_TIFF_MARKS):
-            from fcr_cli.files.tiff import TiffDecoder
+            from fcr_cli.files.images.tiff import TiffDecoder
 
             decoder = TiffDecoder(file, bands)
         elif re.match(rb"P[1-7Ff]\s", head):

@@ -4,9 +4,9 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import as_label_map, colour_labels
-from fcr_cli.files.looks import Looks, doubt, is_flat_areas
-from fcr_cli.files.objects import Mask, is_mask
-from fcr_cli.files.stored import Reading, Stored
+from fcr_cli.files.datasets.looks import Looks, doubt, is_flat_areas
+from fcr_cli.files.formats.object_masks import Mask, is_mask
+from fcr_cli.files.formats.stored import Reading, Stored
 
 _REMEDIES = {  # for a result, and for the truth
     Looks.LINES: ("score it with --edges", "say so with --boundaries bright or dark"),

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, about, describe
-from fcr_cli.files.records import file_digest
-from fcr_cli.files.writing import write_whole
+from fcr_cli.files.safety.records import file_digest
+from fcr_cli.files.safety.writing import write_whole
 
 
 class Model(NamedTuple):

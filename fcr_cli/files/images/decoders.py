@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from fcr_cli.core.pixels import Raster, as_raster
 from fcr_cli.core.profiles import stated_profile
-from fcr_cli.files.decoded import (
+from fcr_cli.files.images.decoder import (
     INCH,
     Decoder,
     Resolution,

@@ -11,11 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.candidates import Candidate, candidates_in, candidates_under, without_spares
-from fcr_cli.files.datasets import Dataset
+from fcr_cli.files.datasets.candidates import (
+    Candidate,
+    candidates_in,
+    candidates_under,
+    without_spares,
+)
+from fcr_cli.files.datasets.layouts import Dataset
 from fcr_cli.files.names import PHOTO_SUFFIXES, files_under, folder_name, image_name, normalised
 from fcr_cli.files.outputs import OUTPUTS
-from fcr_cli.files.records import read_record
+from fcr_cli.files.safety.records import read_record
 
 _PICTURE_ENDINGS = (
     *(each.ending for each in OUTPUTS.values() if each.holds != "labels" and ".png" in each.ending),

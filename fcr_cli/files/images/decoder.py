@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.core.pixels import Raster
-from fcr_cli.files.geotags import Tags
-from fcr_cli.files.pixel_size import PixelSize
+from fcr_cli.files.images.geotags import Tags
+from fcr_cli.files.images.pixel_size import PixelSize
 
 Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
 INCH, _CENTIMETRE = 2, 3  # as TIFF and EXIF number them

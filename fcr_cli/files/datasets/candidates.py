@@ -12,7 +12,7 @@ from fcr_cli.files.names import (
     image_name,
 )
 from fcr_cli.files.outputs import GATHERED
-from fcr_cli.files.records import read_record
+from fcr_cli.files.safety.records import read_record
 
 
 class Candidate(NamedTuple):
@@ -38,7 +38,7 @@ def candidates_in(path: Path) -> list[Candidate]:
     whole = Candidate(path, (image_name(path),), is_spare=path.suffix.lower() in SPARE_SUFFIXES)
     if not whole.is_json:
         return [whole]
-    from fcr_cli.files.annotations import open_annotations  # `--help` needs no NumPy
+    from fcr_cli.files.formats.annotations import open_annotations  # `--help` needs no NumPy
 
     coco, labelme = open_annotations(path)
     if labelme is not None:
@@ -53,7 +53,7 @@ def candidates_under(folder: Path, truth: Collection[Path] = ()) -> list[Candida
 
     The annotations in `truth` may lie among the results, and must not win over them.
     """
-    from fcr_cli.files.annotations import may_be_annotations
+    from fcr_cli.files.formats.annotations import may_be_annotations
 
     found = []
     for path in files_under(folder):

@@ -8,9 +8,9 @@ import numpy as np
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import colour_labels, leaving_out
 from fcr_cli.core.settings import Ignored
-from fcr_cli.files import objects
-from fcr_cli.files.labels import read_stored
-from fcr_cli.files.stored import Reading, Stored
+from fcr_cli.files.datasets.labels import read_stored
+from fcr_cli.files.formats import object_masks as objects
+from fcr_cli.files.formats.stored import Reading, Stored
 
 
 class Truth(NamedTuple):

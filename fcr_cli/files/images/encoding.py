@@ -6,9 +6,9 @@ import imagecodecs
 import numpy as np
 from PIL.PngImagePlugin import putchunk
 
-from fcr_cli.files.geotags import Tags
-from fcr_cli.files.records import Record
-from fcr_cli.files.seg import format_seg
+from fcr_cli.files.formats.seg import format_seg
+from fcr_cli.files.images.geotags import Tags
+from fcr_cli.files.safety.records import Record
 
 WRITTEN_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".seg")
 _MAX_PNG_LABEL = 65535

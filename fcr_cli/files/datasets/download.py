@@ -14,7 +14,7 @@ from urllib.request import urlopen
 from tqdm import tqdm
 
 from fcr_cli.core.errors import FcrError, about, describe
-from fcr_cli.files.records import file_digest
+from fcr_cli.files.safety.records import file_digest
 
 _MOST_BYTES = 2**30  # of one archive, packed or unpacked; the real ones are a tenth of it
 _TIMEOUT = 30

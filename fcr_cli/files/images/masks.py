@@ -8,8 +8,8 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import solid_share
 from fcr_cli.core.pixels import Raster, as_rgb, check_mask_size
 from fcr_cli.core.scaling import eight_bits, full_range
-from fcr_cli.files.images import decoding, open_image
-from fcr_cli.files.records import file_digest, read_record
+from fcr_cli.files.images.opening import decoding, open_image
+from fcr_cli.files.safety.records import file_digest, read_record
 
 _LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF", "WEBP")
 _BY_KIND = {"cutout": "alpha", "labels": "nonzero"}  # what fcr's own files say of themselves

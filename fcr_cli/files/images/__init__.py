@@ -1,0 +1,1 @@
+"""Image files: their pixels in, and our pictures out."""

@@ -1,0 +1,1 @@
+"""How outputs are marked, checked and written, so that nothing is lost."""
