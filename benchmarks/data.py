@@ -15,7 +15,7 @@ from fcr_cli.core.sizes import resampled
 from fcr_cli.files.datasets.layouts import Dataset, open_dataset
 from fcr_cli.files.datasets.truth import read_truth
 from fcr_cli.files.formats.stored import Reading
-from fcr_cli.methods.resample import Pyramid
+from fcr_cli.methods.hierarchy.pyramid import Pyramid
 from fcr_cli.metrics.table import PAPER_SIZE
 
 

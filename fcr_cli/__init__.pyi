@@ -1,7 +1,7 @@
 from .core.errors import FcrError as FcrError
 from .files.datasets.labels import read_labels as read_labels
 from .files.images.opening import read_image as read_image
-from .methods.hierarchy import Tree as Tree
+from .methods.hierarchy.tree import Tree as Tree
 from .run.library import fuse as fuse
 from .run.library import segment as segment
 from .run.library import segment_tree as segment_tree

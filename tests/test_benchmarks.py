@@ -9,10 +9,10 @@ import pytest
 from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
-from fcr_cli.methods.tree import network
-from fcr_cli.methods.tree.maps import as_floats, opponent_blocks
-from fcr_cli.methods.tree.meaning import affinities
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
+from fcr_cli.models import unet as network
+from fcr_cli.models.dinov2 import affinities
+from fcr_cli.models.maps import as_floats, opponent_blocks
 from tests.helpers import ROOT, fcr, load, needs_model, rows
 
 

@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from benchmarks.user import box_around, next_click, overlap
 from fcr_cli.core.pixels import Picture
-from fcr_cli.methods.prompts import Prompts
 from fcr_cli.methods.tree import method
-from fcr_cli.methods.tree.cells import Cells
-from fcr_cli.methods.tree.click_features import from_guess, from_prompts
 from fcr_cli.methods.tree.rule import HIDDEN, Rule
-from fcr_cli.methods.tree.selection import as_mask, judged
+from fcr_cli.selection.cells import Cells
+from fcr_cli.selection.features import from_guess, from_prompts
+from fcr_cli.selection.prompts import Prompts
+from fcr_cli.selection.selector import as_mask, judged
 from training.examples import OBJECTS, Example
 from training.perceptron import fit_perceptron
 

@@ -14,9 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from fcr_cli.methods.tree.maps import as_floats, opponent_blocks
-from fcr_cli.methods.tree.meaning import affinities
-from fcr_cli.methods.tree.network import EMBEDDING, EMBEDDING_STEP, STYLES
+from fcr_cli.models.dinov2 import affinities
+from fcr_cli.models.maps import as_floats, opponent_blocks
+from fcr_cli.models.unet import EMBEDDING, EMBEDDING_STEP, STYLES
 from training import copies
 from training.examples import DRAWING, OBJECTS, PARTS, Example
 from training.network import Muon, Network

@@ -1,4 +1,4 @@
-"""The network of `fcr_cli.methods.tree.network`, with gradients."""
+"""The network of `fcr_cli.models.unet`, with gradients."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fcr_cli.methods.tree.convolution import LARGEST_TAP
-from fcr_cli.methods.tree.network import LAYERS, TOKEN_LAYERS, Shape, forward
+from fcr_cli.models.convolution import LARGEST_TAP
+from fcr_cli.models.unet import LAYERS, TOKEN_LAYERS, Shape, forward
 
 
 class Layer(nn.Module):

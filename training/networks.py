@@ -10,7 +10,7 @@ from tqdm import tqdm
 from benchmarks.runner import Bench
 from fcr_cli.files.hub import model_file
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.methods.tree import meaning
+from fcr_cli.models import dinov2 as meaning
 from training import copies
 from training.examples import Example, train_examples
 from training.fitting import Plan, fit_network

@@ -14,9 +14,9 @@ from fcr_cli.kernels.jit import plain
 from fcr_cli.kernels.regions import region_histograms
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.agglomeration import agglomerate
-from fcr_cli.methods.tree.convolution import Filters
 from fcr_cli.methods.tree.pair_features import GROUPS, PER_EMBEDDING, feature_count
 from fcr_cli.methods.tree.rule import HIDDEN, Rule
+from fcr_cli.models.convolution import Filters
 from training.examples import DRAWING, OBJECTS, PARTS, Example
 from training.perceptron import fit_perceptron
 

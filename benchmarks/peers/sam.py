@@ -10,7 +10,7 @@ from skimage import measure
 
 from fcr_cli.files.formats.object_masks import from_masks
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.methods.resample import filled
+from fcr_cli.methods.hierarchy.pyramid import filled
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 _SIDE, _BATCH = 1024, 2  # larger batches are slower on a processor

@@ -9,9 +9,9 @@ from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import AUTO, DEFAULT_SCALE, USUAL_SIZE, HierarchySettings, Settings
 from fcr_cli.core.sizes import fitted
-from fcr_cli.methods.details import ThingSelector, with_details
-from fcr_cli.methods.hierarchy import Tree
-from fcr_cli.methods.resample import Pyramid
+from fcr_cli.methods.details.grafting import ThingSelector, with_details
+from fcr_cli.methods.hierarchy.pyramid import Pyramid
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation
 
 _BYTES_PER_FULL_PIXEL = 24

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fcr_cli.methods.hierarchy import Selector, Tree
+from fcr_cli.methods.hierarchy.tree import Selector, Tree
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from fcr_cli.files.safety.records import Record, file_digest, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.methods import pipeline
-from fcr_cli.methods.prompts import Prompts
 from fcr_cli.run.library import prepared
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
+from fcr_cli.selection.prompts import Prompts
 from fcr_cli.views.cutout import cutout
 
 

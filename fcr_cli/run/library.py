@@ -12,7 +12,7 @@ from fcr_cli.core.pixels import as_picture
 from fcr_cli.core.settings import AUTO, THREADS, Settings, one_of
 from fcr_cli.files.hub import model_file
 from fcr_cli.methods import pipeline
-from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.registry import DEFAULT_HIERARCHY, DEFAULT_METHOD, HIERARCHIES, make_settings
 
 

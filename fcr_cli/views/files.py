@@ -13,7 +13,7 @@ from fcr_cli.files.geo.georeference import Georeference
 from fcr_cli.files.images.encoding import label_bytes, png_bytes
 from fcr_cli.files.images.pixel_size import PixelSize
 from fcr_cli.files.safety.records import Record
-from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.views import pictures
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fcr_cli.methods.forests import after_merges, joining_merges, small_merges, spanning
+from fcr_cli.methods.hierarchy.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate
 from fcr_cli.methods.tree.settings import TreeSettings

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import ndimage, special
 
-from fcr_cli.methods.tree import activations, maps, meaning
-from fcr_cli.methods.tree.convolution import Filters, convolved
-from fcr_cli.methods.tree.maps import as_floats, as_map
-from fcr_cli.methods.tree.pooling import Groups
-from fcr_cli.methods.tree.products import packed, product, quantised
+from fcr_cli.models import activations, maps
+from fcr_cli.models import dinov2 as meaning
+from fcr_cli.models.convolution import Filters, convolved
+from fcr_cli.models.maps import as_floats, as_map
+from fcr_cli.models.pooling import Groups
+from fcr_cli.models.products import packed, product, quantised
 from tests import reference
 
 

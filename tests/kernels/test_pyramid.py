@@ -3,7 +3,7 @@ import pytest
 from skimage import measure
 
 from fcr_cli.kernels.regions import renumber
-from fcr_cli.methods.pyramid import doubled, halved, snap_borders
+from fcr_cli.methods.hierarchy.resampling import doubled, halved, snap_borders
 from tests import reference
 from tests.helpers import drawing, patches
 

@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage, sparse
 
 from fcr_cli.core.pixels import Picture
-from fcr_cli.methods import survey, zones
+from fcr_cli.methods.details import survey, zones
 from fcr_cli.methods.tree import method
-from fcr_cli.methods.tree.cells import Cells
-from fcr_cli.methods.tree.selection import judged
 from fcr_cli.methods.tree.settings import TreeSettings
+from fcr_cli.selection.cells import Cells
+from fcr_cli.selection.selector import judged
 
 WEIGHTS = method.read_weights(TreeSettings.weights_file)
 

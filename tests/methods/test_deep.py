@@ -3,7 +3,7 @@ import pytest
 from skimage import data as samples
 
 from fcr_cli.files.hub import model_file
-from fcr_cli.methods.tree import meaning
+from fcr_cli.models import dinov2 as meaning
 from tests.helpers import needs_model, resized
 
 pytestmark = needs_model

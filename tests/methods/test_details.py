@@ -9,7 +9,9 @@ from skimage import data as samples
 import fcr_cli
 from benchmarks.drawings import KINDS, found_share, picture
 from fcr_cli.core.pixels import as_picture
-from fcr_cli.methods import details, pipeline, things
+from fcr_cli.methods import pipeline
+from fcr_cli.methods.details import grafting as details
+from fcr_cli.methods.details import things
 from fcr_cli.methods.tree.settings import TreeSettings
 from tests.helpers import HIERARCHIES, assert_valid, is_nested, load, resized, same_regions
 

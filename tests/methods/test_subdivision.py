@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import fcr_cli
-from fcr_cli.methods import subdivision
+from fcr_cli.methods.hierarchy import subdivision
 from tests.helpers import assert_valid, is_nested, same_regions
 
 

@@ -12,7 +12,7 @@ from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.methods.fcr import method as fcr
 from fcr_cli.methods.fcr.settings import FUSION_SETTINGS, MERGING_SETTINGS, FcrSettings
-from fcr_cli.methods.resample import filled
+from fcr_cli.methods.hierarchy.pyramid import filled
 
 
 def fused(given: Sequence[np.ndarray], picture: Picture | None, chosen: FcrSettings) -> np.ndarray:

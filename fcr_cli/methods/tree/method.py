@@ -10,17 +10,18 @@ import numpy as np
 from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.jit import plain
 from fcr_cli.kernels.regions import region_borders
-from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation, Stage
-from fcr_cli.methods.tree import meaning, network
 from fcr_cli.methods.tree.agglomeration import History, agglomerate
-from fcr_cli.methods.tree.cells import Clues, sigmoid
-from fcr_cli.methods.tree.convolution import Filters
 from fcr_cli.methods.tree.rule import Rule
-from fcr_cli.methods.tree.selection import ClickSelector
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from fcr_cli.methods.tree.sums import Embedding, Evidence, Sums, measure
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
+from fcr_cli.models import dinov2 as meaning
+from fcr_cli.models import unet as network
+from fcr_cli.models.convolution import Filters
+from fcr_cli.selection.cells import Clues, sigmoid
+from fcr_cli.selection.selector import ClickSelector
 
 PIECE_SIZE = 10  # pixels, at least
 COLOUR_WEIGHT = 0.5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fcr_cli.methods.prompts import Prompts
-from fcr_cli.methods.tree.cells import Cells, sigmoid
+from fcr_cli.selection.cells import Cells, sigmoid
+from fcr_cli.selection.prompts import Prompts
 
 f32 = np.float32
 _NONE = 100  # the distance to clicks that there are none of

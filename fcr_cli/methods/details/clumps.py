@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcr_cli.methods.zone_graph import ZoneGraph, means
-from fcr_cli.methods.zones import Zones
+from fcr_cli.methods.details.zone_graph import ZoneGraph, means
+from fcr_cli.methods.details.zones import Zones
 
 TINY = 0.002  # of the picture: the tree has no regions of its own inside anything smaller
 _LARGEST_BLOB = 0.02  # of the picture: a smaller ground with a soft rim is a blob's middle

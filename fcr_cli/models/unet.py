@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcr_cli.methods.tree import maps
-from fcr_cli.methods.tree.convolution import Filters, convolved
-from fcr_cli.methods.tree.maps import as_floats, as_map
-from fcr_cli.methods.tree.meaning import AFFINITIES, TOKEN_CHANNELS, affinities
+from fcr_cli.models import maps
+from fcr_cli.models.convolution import Filters, convolved
+from fcr_cli.models.dinov2 import AFFINITIES, TOKEN_CHANNELS, affinities
+from fcr_cli.models.maps import as_floats, as_map
 
 STYLES = ("parts", "objects")
 EMBEDDING, EMBEDDING_STEP = 16, 4

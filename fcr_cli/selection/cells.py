@@ -12,8 +12,8 @@ from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.heap import heap_pop, heap_push
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import region_borders
-from fcr_cli.methods.forests import after_merges
-from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.methods.hierarchy.forests import after_merges
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.tree.sums import Embedding
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
 

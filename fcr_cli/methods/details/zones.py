@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter
 from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import connected_regions, relabelled
-from fcr_cli.methods.survey import survey
+from fcr_cli.methods.details.survey import survey
 
 _LEAST_TOLERANCE, _TOLERANCE_PER_NOISE = 4, 6  # 25 noisy pixels seldom span more
 _SMOOTHED_ABOVE = (1.5, 5, 10)  # once more for each of these that the noise passes

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fcr_cli.methods.tree.transformer import KEPT_BLOCKS, PATCH, WIDTH, Transformer
+from fcr_cli.models.transformer import KEPT_BLOCKS, PATCH, WIDTH, Transformer
 
 TOKENS_PER_PIXEL = 29 / 320  # along each side: 19x29 for 214x320
 TOKEN_CHANNELS = len(KEPT_BLOCKS) * WIDTH

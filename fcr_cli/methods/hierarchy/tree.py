@@ -13,10 +13,10 @@ from fcr_cli.core.palette import LEFT_OUT, LINE
 from fcr_cli.core.settings import DEFAULT_SCALE, HierarchySettings
 from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.kernels.regions import connected_regions, parts_of, region_borders, relabelled
-from fcr_cli.methods.forests import after_merges, joining_merges, small_merges, spanning
-from fcr_cli.methods.prompts import Prompts
-from fcr_cli.methods.resample import Pyramid
-from fcr_cli.methods.subdivision import subdivided
+from fcr_cli.methods.hierarchy.forests import after_merges, joining_merges, small_merges, spanning
+from fcr_cli.methods.hierarchy.pyramid import Pyramid
+from fcr_cli.methods.hierarchy.subdivision import subdivided
+from fcr_cli.selection.prompts import Prompts
 
 _SHOWN_SIDE = 480
 

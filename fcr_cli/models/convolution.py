@@ -11,7 +11,7 @@ import numpy as np
 from fcr_cli.kernels.fours import FOUR, four_from
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.simd import LANES, larger, load, pair_products, smaller, splat, store
-from fcr_cli.methods.tree.maps import ONE
+from fcr_cli.models.maps import ONE
 
 _TAP_BITS = 12
 LARGEST_TAP = 3.5  # a tile's taps are up to 2.25 times as large, and have 16 bits

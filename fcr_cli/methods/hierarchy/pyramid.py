@@ -7,7 +7,7 @@ from fcr_cli.core.label_arrays import nearest_marked
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted
 from fcr_cli.kernels.regions import parts_of, region_borders, relabelled, renumber
-from fcr_cli.methods.pyramid import doubled, halved, snap_borders
+from fcr_cli.methods.hierarchy.resampling import doubled, halved, snap_borders
 
 
 class Pyramid:

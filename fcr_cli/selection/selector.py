@@ -8,12 +8,12 @@ from PIL import Image, ImageFilter
 from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import connected_regions, relabelled
-from fcr_cli.methods.hierarchy import Tree
-from fcr_cli.methods.prompts import Prompts
-from fcr_cli.methods.resample import Pyramid
-from fcr_cli.methods.tree.cells import Cells, Clues, sigmoid
-from fcr_cli.methods.tree.click_features import from_guess, from_prompts
+from fcr_cli.methods.hierarchy.pyramid import Pyramid
+from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge
+from fcr_cli.selection.cells import Cells, Clues, sigmoid
+from fcr_cli.selection.features import from_guess, from_prompts
+from fcr_cli.selection.prompts import Prompts
 
 SIDE = 640  # the longest that cells are drawn at
 

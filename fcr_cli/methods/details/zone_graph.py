@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.kernels.regions import region_borders
-from fcr_cli.methods.forests import after_merges
-from fcr_cli.methods.zones import Zones
+from fcr_cli.methods.details.zones import Zones
+from fcr_cli.methods.hierarchy.forests import after_merges
 
 _LEAST_AREA = 10  # pixels; a smaller zone is a speck
 _SPECK_TRUST = 0.01  # a speck's own colour would blur the contrast of the zone that takes it

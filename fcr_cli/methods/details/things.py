@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.kernels.regions import relabelled
-from fcr_cli.methods.clumps import TINY, find_clumps
-from fcr_cli.methods.survey import Survey
-from fcr_cli.methods.zone_graph import ZoneGraph, largest, means
-from fcr_cli.methods.zones import Zones
+from fcr_cli.methods.details.clumps import TINY, find_clumps
+from fcr_cli.methods.details.survey import Survey
+from fcr_cli.methods.details.zone_graph import ZoneGraph, largest, means
+from fcr_cli.methods.details.zones import Zones
 
 # Each kind of evidence counts for nothing at its first value, and in full at its second.
 _CONTRAST = (1, 3)  # in tolerances; a texture that passes for noise leaves fainter blobs

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.simd import LANES, load, store
-from fcr_cli.methods.tree.products import packed, product, quantised
+from fcr_cli.models.products import packed, product, quantised
 
 _KEPT_PER_ROUND = 0.73  # joining fewer at a time finds better partners
 

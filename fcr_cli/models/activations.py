@@ -18,7 +18,7 @@ from fcr_cli.kernels.simd import (
     store,
     total,
 )
-from fcr_cli.methods.tree.products import rounded
+from fcr_cli.models.products import rounded
 
 f32 = np.float32
 LOG2_E = 1.4426950409

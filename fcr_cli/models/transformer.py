@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.core.threads import in_threads
-from fcr_cli.methods.tree.activations import LOG2_E, exponentiate, gelu, normalised
-from fcr_cli.methods.tree.pooling import Groups
-from fcr_cli.methods.tree.products import BLOCK, Scaled, packed, product, quantised
+from fcr_cli.models.activations import LOG2_E, exponentiate, gelu, normalised
+from fcr_cli.models.pooling import Groups
+from fcr_cli.models.products import BLOCK, Scaled, packed, product, quantised
 
 f32 = np.float32
 PATCH, WIDTH, HEADS, DEPTH = 14, 384, 6, 12

@@ -8,13 +8,13 @@ from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import DEFAULT_SCALE
 from fcr_cli.kernels.regions import connected_regions, region_borders, relabelled
-from fcr_cli.methods.forests import after_merges
-from fcr_cli.methods.hierarchy import Selector, Tree, spanned
-from fcr_cli.methods.prompts import Prompts
-from fcr_cli.methods.survey import survey
-from fcr_cli.methods.things import LEAST_SCORE, Things, can_hold_things, find_things
-from fcr_cli.methods.zone_graph import largest
-from fcr_cli.methods.zones import find_zones
+from fcr_cli.methods.details.survey import survey
+from fcr_cli.methods.details.things import LEAST_SCORE, Things, can_hold_things, find_things
+from fcr_cli.methods.details.zone_graph import largest
+from fcr_cli.methods.details.zones import find_zones
+from fcr_cli.methods.hierarchy.forests import after_merges
+from fcr_cli.methods.hierarchy.tree import Selector, Tree, spanned
+from fcr_cli.selection.prompts import Prompts
 
 _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest

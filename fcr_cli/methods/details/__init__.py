@@ -1,0 +1,1 @@
+"""Small things that a tree misses at its work size: spots, letters and lines."""

@@ -1,0 +1,1 @@
+"""From clicks or a box to the mask of an object."""
