@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.runner import Bench, means
 from fcr_cli.files.formats.tables import csv_bytes
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
-from fcr_cli.views.score_tables import aligned
+from fcr_cli.views.scores.tables import aligned
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 _TITLES = [TITLES[metric] for metric in PAPER_METRICS]

@@ -19,9 +19,9 @@ from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, se
 from fcr_cli.core.label_arrays import block_boundary
 from fcr_cli.files.images.encoding import png_bytes
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.metrics.edge_maps import suppressed
+from fcr_cli.metrics.edges.soft_maps import suppressed
+from fcr_cli.metrics.edges.thinning import thinned
 from fcr_cli.metrics.table import MATCH_TOLERANCE
-from fcr_cli.metrics.thinning import thinned
 
 _EDGE_IMAGES = 2  # pyEdgeEval takes a minute or more for each
 

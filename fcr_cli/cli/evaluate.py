@@ -133,7 +133,7 @@ def command(
     """
     from fcr_cli.run.evaluate import Job, Options
     from fcr_cli.run.reporting import evaluate_to_files
-    from fcr_cli.views.score_tables import summary
+    from fcr_cli.views.scores.tables import summary
 
     job = Job(results, truth, Options(**flags))
     for given, paired in zip(results, job.paired):

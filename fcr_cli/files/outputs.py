@@ -13,19 +13,19 @@ class Output(NamedTuple):
 
 
 OUTPUTS = {
-    "labels": Output(".labels.png", "files.labels", "labels"),
-    "overlay": Output(".overlay.png", "files.overlay"),
-    "mean": Output(".mean.png", "files.mean"),
-    "boundaries": Output(".boundaries.png", "files.boundaries", "edges"),
-    "npy": Output(".npy", "files.labels", "labels"),
-    "seg": Output(".seg", "files.labels", "labels"),
-    "csv": Output(".regions.csv", "files.regions"),
-    "stages": Output(".stages.png", "files.stages"),
-    "svg": Output(".svg", "vector_files.svg", is_outline=True),
+    "labels": Output(".labels.png", "writers.labels", "labels"),
+    "overlay": Output(".overlay.png", "writers.overlay"),
+    "mean": Output(".mean.png", "writers.mean"),
+    "boundaries": Output(".boundaries.png", "writers.boundaries", "edges"),
+    "npy": Output(".npy", "writers.labels", "labels"),
+    "seg": Output(".seg", "writers.labels", "labels"),
+    "csv": Output(".regions.csv", "writers.regions"),
+    "stages": Output(".stages.png", "writers.stages"),
+    "svg": Output(".svg", "shapes.svg.svg", is_outline=True),
     "geojson": Output(".geojson", "geojson_file.geojson", is_outline=True),
-    "coco": Output(".coco.json", "coco_file.coco", "labels", is_outline=True),
-    "soft": Output(".soft.png", "files.soft", "edges", needs_tree=True),
-    "ucm2": Output(".mat", "files.ucm2", "labels", needs_tree=True),
+    "coco": Output(".coco.json", "shapes.seams.coco", "labels", is_outline=True),
+    "soft": Output(".soft.png", "writers.soft", "edges", needs_tree=True),
+    "ucm2": Output(".mat", "writers.ucm2", "labels", needs_tree=True),
     "html": Output(".html", "tree_page.page", needs_tree=True),
 }
 TIFF_LABELS_ENDING = ".labels.tif"  # past 16 bits, and for a georeferenced image

@@ -8,10 +8,10 @@ import numpy as np
 
 from fcr_cli.core.label_arrays import block_boundary, compact, nearest_marked
 from fcr_cli.metrics.contingency import Contingency, contingency
-from fcr_cli.metrics.outline import Outline, gradient_boundary
+from fcr_cli.metrics.edges.outline import Outline, gradient_boundary
 
 if TYPE_CHECKING:
-    from fcr_cli.metrics.matching import Matcher
+    from fcr_cli.metrics.edges.matching import Matcher
 
 Sums = tuple[float, float]
 
@@ -45,7 +45,7 @@ class Map:
     @cached_property
     def lines(self) -> np.ndarray:
         """The flat indices of the boundary that F matches, in order."""
-        from fcr_cli.metrics.thinning import thinned  # only F waits for Numba
+        from fcr_cli.metrics.edges.thinning import thinned  # only F waits for Numba
 
         marked = block_boundary(self.labels) if self.drawn is None else self.drawn
         points = np.flatnonzero(marked) if self._is_stored else thinned(marked)
@@ -79,7 +79,7 @@ class Human:
 
     @cached_property
     def matcher(self) -> "Matcher":
-        from fcr_cli.metrics.matching import Matcher
+        from fcr_cli.metrics.edges.matching import Matcher
 
         return Matcher(self.map.lines, self.shape, self.reach)
 

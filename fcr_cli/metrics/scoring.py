@@ -10,7 +10,8 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.sizes import fitted, is_uniform_scaling, resampled
-from fcr_cli.metrics import cuts, edge_maps
+from fcr_cli.metrics import cuts
+from fcr_cli.metrics.edges import soft_maps as edge_maps
 from fcr_cli.metrics.table import MATCH_TOLERANCE, TABLE
 from fcr_cli.metrics.tally import Scorer
 

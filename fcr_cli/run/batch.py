@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.gathered import parts_in, tolerance_in
@@ -19,7 +20,6 @@ from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import check_replaceable, is_first_batch_table
 from fcr_cli.files.safety.writing import check_writable, sweep_drafts, write_whole
 from fcr_cli.run import cluster, workers
-from fcr_cli.run.library import prepared
 from fcr_cli.run.request import Request
 from fcr_cli.run.segment import segment_file
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.geo.georeference import Georeference, read_georeference
 from fcr_cli.files.images.cutouts import fits_png, picture_bytes
@@ -13,7 +14,6 @@ from fcr_cli.files.safety.records import Record, file_digest, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.methods import pipeline
-from fcr_cli.run.library import prepared
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
 from fcr_cli.selection.prompts import Prompts

@@ -11,7 +11,8 @@ from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.run.evaluate import Job
-from fcr_cli.views import paper_tables, score_tables
+from fcr_cli.views.scores import paper_tables
+from fcr_cli.views.scores import tables as score_tables
 
 _TABLES: dict[str, Callable[[Comparison, Record], bytes]] = {
     ".csv": lambda comparison, record: table_file(score_tables.csv_rows(comparison), record),
@@ -49,7 +50,7 @@ def evaluate_to_files(
     if table:
         contents[table] = _TABLES[table.suffix.lower()](comparison, records[table.resolve()])
     if plot:
-        from fcr_cli.views.charts import plot_file  # matplotlib is slow to import
+        from fcr_cli.views.scores.charts import plot_file  # matplotlib is slow to import
 
         contents[plot] = plot_file(comparison, plot.suffix.lower(), records[plot.resolve()])
     if report:
@@ -59,7 +60,7 @@ def evaluate_to_files(
 
 
 def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
-    from fcr_cli.views.report import Example, report
+    from fcr_cli.views.scores.report import Example, report
 
     images = dict(zip(job.titles, job.images))
 

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
 from fcr_cli.files.geo.georeference import read_georeference
@@ -21,12 +22,11 @@ from fcr_cli.files.safety.records import Record, file_digest, read_record, seale
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods import pipeline
-from fcr_cli.run.library import prepared
 from fcr_cli.run.placing import placeable, placing_remarks
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
-from fcr_cli.views.files import Result
 from fcr_cli.views.first_tables import first_table
+from fcr_cli.views.writers import Result
 
 _FLAT_RANGE = 8  # grey levels
 

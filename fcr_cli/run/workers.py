@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fcr_cli.api.segmenting import prepared
 from fcr_cli.core import limits
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.core.settings import Settings
 from fcr_cli.methods import pipeline
-from fcr_cli.run.library import prepared
 
 _MOST_ON_WINDOWS = 61
 

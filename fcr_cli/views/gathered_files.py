@@ -15,8 +15,8 @@ from fcr_cli.files.gathered import Part, table_rows
 from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.kernels.regions import connected_regions
-from fcr_cli.views.coco_file import CATEGORY, coco_bytes, paths
-from fcr_cli.views.outlines import outlines
+from fcr_cli.views.shapes.outlines import outlines
+from fcr_cli.views.shapes.seams import CATEGORY, coco_bytes, paths
 
 _EDITED_PAST_READING = (FcrError, OSError, ValueError, LookupError, TypeError, csv.Error)
 

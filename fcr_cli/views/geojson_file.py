@@ -8,8 +8,8 @@ import shapely
 
 from fcr_cli.files.geo.projection import is_on_globe, on_map
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.files import Result
-from fcr_cli.views.globe import in_degrees
+from fcr_cli.views.shapes.globe import in_degrees
+from fcr_cli.views.writers import Result
 
 
 def geojson(result: Result, record: Record, suffix: str) -> bytes:

@@ -8,9 +8,9 @@ import numpy as np
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.settings import DEFAULT_SCALE
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.files import Result
 from fcr_cli.views.html import filled_template, picture_url, text
 from fcr_cli.views.pictures import without_hidden
+from fcr_cli.views.writers import Result
 
 _LOSSLESS_PIXELS, _JPEG_SIDE = 2_000_000, 65_000  # a larger photo goes in as a fine JPEG
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 from skimage import morphology
 
-from fcr_cli.metrics.matching import Matcher
-from fcr_cli.metrics.thinning import thinned
+from fcr_cli.metrics.edges.matching import Matcher
+from fcr_cli.metrics.edges.thinning import thinned
 from tests import reference
 
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
 from fcr_cli import FcrError, evaluate, evaluate_folder, read_labels
-from fcr_cli.metrics.edge_maps import suppressed
+from fcr_cli.metrics.edges.soft_maps import suppressed
 from fcr_cli.metrics.table import METRICS
 from tests import reference
 from tests.helpers import patches, rows

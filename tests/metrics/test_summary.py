@@ -7,7 +7,7 @@ from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.scoring import MAP, Protocol, Scored
 from fcr_cli.metrics.summary import Spread, Summary
 from fcr_cli.metrics.table import TABLE
-from fcr_cli.views.score_tables import verdicts
+from fcr_cli.views.scores.tables import verdicts
 
 TRIALS = 1000
 CHANCE = {  # differences whose true mean is 0

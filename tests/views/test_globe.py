@@ -6,8 +6,8 @@ import shapely
 
 from fcr_cli import FcrError
 from fcr_cli.files.geo.georeference import Georeference
-from fcr_cli.views.globe import in_degrees
-from fcr_cli.views.outlines import outlines
+from fcr_cli.views.shapes.globe import in_degrees
+from fcr_cli.views.shapes.outlines import outlines
 from tests.views.helpers import noisy
 
 rasterio = pytest.importorskip("rasterio")

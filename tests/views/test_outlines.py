@@ -9,7 +9,7 @@ from skimage import data as samples
 from skimage import measure
 
 import fcr_cli
-from fcr_cli.views.coco_file import paths
+from fcr_cli.views.shapes.seams import paths
 from tests.views.helpers import noisy, overlap, painted
 
 

@@ -42,7 +42,7 @@ class Result:
 
     @cached_property
     def polygons(self) -> np.ndarray:
-        from fcr_cli.views.outlines import outlines
+        from fcr_cli.views.shapes.outlines import outlines
 
         return outlines(self.labels, self.tolerance)
 

@@ -13,8 +13,10 @@ from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.scoring import Result
 from fcr_cli.metrics.table import TABLE, TITLES
-from fcr_cli.views import charts, pictures, score_tables
+from fcr_cli.views import pictures
 from fcr_cli.views.html import data_url, filled_template, picture_url, text
+from fcr_cli.views.scores import charts
+from fcr_cli.views.scores import tables as score_tables
 
 _MOST_HUMANS, _SIDE = 3, 200
 _MOST_PICTURED, _EXTREMES = 500, 20  # past that many images, only the extremes have pictures

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from fcr_cli.core.label_arrays import runs_between
-from fcr_cli.views.scanlines import Scanner
+from fcr_cli.views.shapes.scanlines import Scanner
 
 # By default, corners are cut by the largest of these that moves no more than this share of pixels.
 _TOLERANCES, _MOST_MOVED = (0, 0.8, 1.05, 1.25, 1.45, 1.6, 1.75, 1.9, 2.05, 2.25, 2.5, 2.8), 0.0147

@@ -13,7 +13,7 @@ from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.table import TABLE, TITLES
 from fcr_cli.metrics.tally import harmonic_mean
-from fcr_cli.views.score_tables import Table, captions
+from fcr_cli.views.scores.tables import Table, captions
 
 _LATEX = {
     **{letter: "\\" + letter for letter in "#$%&_{}"},

@@ -4,10 +4,10 @@ import numpy as np
 
 from fcr_cli.core.label_arrays import nearest_marked
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.files import Result
 from fcr_cli.views.html import picture_url
 from fcr_cli.views.measures import region_means
-from fcr_cli.views.outlines import rings_of
+from fcr_cli.views.shapes.outlines import rings_of
+from fcr_cli.views.writers import Result
 
 # If a region's opacity strays further than this on average, one value cannot stand for it.
 _EVEN_OPACITY = 0.04

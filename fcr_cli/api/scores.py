@@ -130,7 +130,7 @@ def evaluate_folder(
     (1.0, 0.0)
     """
     from fcr_cli.run.evaluate import Job, Options
-    from fcr_cli.views.score_tables import captions
+    from fcr_cli.views.scores.tables import captions
 
     kinds = {"metrics": some_of([*METRICS, "all"]), "ignore_label": IGNORED, "jobs": THREADS}
     kinds |= {"thresholds": THRESHOLDS, "tolerance": TOLERANCE, "variable": _NAMES}

@@ -8,9 +8,9 @@ import shapely
 
 from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.files import Result
-from fcr_cli.views.outlines import rings_of
-from fcr_cli.views.scanlines import Edges
+from fcr_cli.views.shapes.outlines import rings_of
+from fcr_cli.views.shapes.scanlines import Edges
+from fcr_cli.views.writers import Result
 
 CATEGORY = "region"
 

@@ -96,7 +96,7 @@ def polygons(labels: Any, tolerance: float | None = None) -> dict[int, Any]:
     import shapely
 
     from fcr_cli.kernels.regions import parts_of
-    from fcr_cli.views.outlines import outlines
+    from fcr_cli.views.shapes.outlines import outlines
 
     tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     numbers, values = _numbered(labels)

@@ -1,0 +1,1 @@
+"""Every public call of the library."""

@@ -1,0 +1,1 @@
+"""What the boundary scores work on: outlines, thinning, matching and soft edge maps."""

@@ -1,0 +1,1 @@
+"""Scores as tables, charts and a report."""
