@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 import fcr_cli
-from benchmarks.data import grey
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.methods.fcr import method as fcr
 from fcr_cli.methods.fcr.settings import FcrSettings
+from training.data import grey
 
 
 def segment(image: np.ndarray, **settings: Any) -> np.ndarray:

@@ -16,11 +16,11 @@ import numpy as np
 from tqdm import tqdm
 
 import fcr_cli
-from benchmarks import data
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import PAPER_METRICS, PAPER_SIZE
 from fcr_cli.metrics.tally import score
+from training import data
 
 SCORES = (*PAPER_METRICS, "covering")
 # Where each kind of run is, and the libraries that its results depend on.

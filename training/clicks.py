@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.user import box_around, next_click, overlap
 from fcr_cli.core.pixels import Picture
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.rule import HIDDEN, Rule
@@ -16,6 +15,7 @@ from fcr_cli.selection.prompts import Prompts
 from fcr_cli.selection.selector import as_mask, judged
 from training.examples import OBJECTS, Example
 from training.perceptron import fit_perceptron
+from training.user import box_around, next_click, overlap
 
 _OBJECTS_PER_IMAGE, _CELLS_PER_CLICK, _BOX_SHARE = 3, 250, 0.2
 _STEPS = 5000

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchmarks.data import Sample, grey
 from fcr_cli.core.sizes import fitted, resampled
+from training.data import Sample, grey
 from training.examples import DRAWING, OBJECTS, Example
 
 CROP, SIDES = 160, (248, 420)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import data
+from training import data
 
 PARTS, OBJECTS, DRAWING = range(3)  # the first two are the network's styles
 _HELD_OUT_EVERY = {PARTS: 2, OBJECTS: 5}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import data
 from benchmarks.runner import Bench, means, worker_pool
 from benchmarks.tables import save_table
 from fcr_cli.files.safety.records import file_digest
@@ -20,7 +19,7 @@ from fcr_cli.methods.tree.rule import Rule
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.metrics.tally import Scorer
 from fcr_cli.run.fairness import DIGEST_START, TRAINED_ON
-from training import networks
+from training import data, networks
 from training.clicks import Target, targets, train_selection
 from training.examples import OBJECTS, PARTS
 from training.rule import EMBEDDING_GROUPS, Case, make_case, mixed, train_rule

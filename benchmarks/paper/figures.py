@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data as samples
 
 import fcr_cli
-from benchmarks import data, ours
+from benchmarks import ours
 from benchmarks.paper.tables import chosen_images
 from benchmarks.runner import Bench, Run, means
 from benchmarks.tables import CONFIGS, save_figure, save_table
@@ -21,6 +21,7 @@ from fcr_cli.methods.fcr.settings import FcrSettings
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
 from fcr_cli.metrics.tally import score
 from fcr_cli.views import pictures
+from training import data
 
 
 def figure2(bench: Bench) -> None:

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 import fcr_cli
-from benchmarks.data import spread
 from benchmarks.runner import Bench, worker_pool
 from benchmarks.speed.timing import YARDSTICK, seconds
 from benchmarks.tables import save_table
-from benchmarks.user import box_around, clicks_needed, next_click, overlap
 from fcr_cli.methods.registry import HIERARCHIES
+from training.data import spread
+from training.user import box_around, clicks_needed, next_click, overlap
 
 _OBJECT, _GRABCUT_ROUNDS = 2, 5
 _HEADER = ["clicks to 90%", "overlap from a click", "from a box", "time ÷ felzenszwalb"]

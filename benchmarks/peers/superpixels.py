@@ -4,12 +4,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from benchmarks import data
 from benchmarks.runner import Bench, Run, Scoring, means
 from benchmarks.speed.timing import median_seconds
 from benchmarks.tables import save_figure, save_table
 from fcr_cli.methods.registry import HIERARCHIES
 from fcr_cli.metrics.table import TITLES
+from training import data
 
 _SCORING, _COUNTS = Scoring(("asa", "ue", "br"), None), (50, 100, 200, 400)
 _COLUMNS = ("regions", *_SCORING.metrics)

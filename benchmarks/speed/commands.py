@@ -9,9 +9,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks import data
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import Result, in_ms, median_seconds, output_of, seconds, timing_images
+from training import data
 
 FCR = Path(sys.executable).with_name("fcr")
 _PEER_SCRIPT = """

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 import fcr_cli
-from benchmarks import data
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import Result, in_ms, median_seconds, output_of, timing_images
 from fcr_cli.methods.registry import METHODS
+from training import data
 
 _TILES = {1: (1, 1), 10: (2, 5), 100: (10, 10)}  # rows and columns, by multiple of the usual pixels
 

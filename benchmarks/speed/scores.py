@@ -13,7 +13,6 @@ from scipy import ndimage
 from scipy.io import loadmat, savemat
 
 import fcr_cli
-from benchmarks import data
 from benchmarks.runner import Bench
 from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, seconds
 from fcr_cli.core.label_arrays import block_boundary
@@ -22,6 +21,7 @@ from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.metrics.edges.soft_maps import suppressed
 from fcr_cli.metrics.edges.thinning import thinned
 from fcr_cli.metrics.table import MATCH_TOLERANCE
+from training import data
 
 _EDGE_IMAGES = 2  # pyEdgeEval takes a minute or more for each
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks import data
 from benchmarks.runner import Bench, Run
+from training import data
 
 YARDSTICK = Run.of("peers.felzenszwalb", scale=500, sigma=0.5, min_size=200)
 IMAGES = 30
