@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage import measure
 
-from fcr_cli.files import hub as models
+from fcr_cli.files import hub
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +21,7 @@ def _has_model():
     return bool(
         find_spec("safetensors")
         and find_spec("huggingface_hub")
-        and models._cached(models.MODELS["dinov2"])
+        and hub._cached(hub.MODELS["dinov2"])
     )
 
 

@@ -10,7 +10,7 @@ from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
-from fcr_cli.models import unet as network
+from fcr_cli.models import unet
 from fcr_cli.models.dinov2 import affinities
 from fcr_cli.models.maps import as_floats, opponent_blocks
 from tests.helpers import ROOT, fcr, load, needs_model, rows
@@ -78,7 +78,7 @@ def test_make_train_gives_weights_that_the_kernels_take(data, tmp_path, photo):
         ]
         assert shapes[0] == shapes[1]
     files = (TreeSettings.weights_file, out / TreeSettings.weights_file.name)
-    odds = [network.predict(photo, tree.read_weights(each).filters)[0].ravel() for each in files]
+    odds = [unet.predict(photo, tree.read_weights(each).filters)[0].ravel() for each in files]
     assert np.corrcoef(odds)[0, 1] > 0.2
 
 
@@ -98,7 +98,7 @@ def test_the_kernels_compute_what_the_trained_network_does(photo, deep):
     for _ in range(100):  # settles the normalisations
         net(*inputs)
     expected = [each[0].detach().numpy() for each in net.eval()(*inputs)]
-    odds, vectors = network.predict(image, tree.as_filters(net.arrays()), tokens if deep else None)
+    odds, vectors = unet.predict(image, tree.as_filters(net.arrays()), tokens if deep else None)
     assert np.abs(odds - expected[0]).mean() < 0.02 * expected[0].std()
     assert (
         np.abs(vectors.reshape(24, 24, -1) - expected[1].transpose(1, 2, 0)).mean()

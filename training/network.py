@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fcr_cli.models.convolution import LARGEST_TAP
-from fcr_cli.models.unet import LAYERS, TOKEN_LAYERS, Shape, forward
+from fcr_cli.models.unet import LAYERS, TOKEN_LAYERS, LayerShape, forward
 
 
 class Layer(nn.Module):
     """A convolution. The weight is a matrix, which is what the Muon optimiser works on."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: LayerShape) -> None:
         super().__init__()
         self.side, fan_in = shape.side, shape.inputs * shape.side**2
         self.weight = nn.Parameter(torch.randn(shape.outputs, fan_in) / fan_in**0.5)

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from benchmarks.runner import Bench
 from fcr_cli.files.hub import model_file
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.models import dinov2 as meaning
+from fcr_cli.models import dinov2
 from training import copies
 from training.examples import Example, train_examples
 from training.fitting import Plan, fit_network
@@ -54,12 +54,10 @@ def held_out_views(bench: Bench) -> list[Example]:
 
 
 def save_tokens(bench: Bench) -> None:
-    model = meaning.transformer(model_file("dinov2"))
+    model = dinov2.transformer(model_file("dinov2"))
     for view in tqdm(views(bench), "tokens", disable=None):
         if view.tokens and not view.tokens.exists():
-            np.save(
-                file := io.BytesIO(), meaning.image_tokens(view.image, model).astype(np.float16)
-            )
+            np.save(file := io.BytesIO(), dinov2.image_tokens(view.image, model).astype(np.float16))
             write_whole({view.tokens: file.getvalue()})
 
 
@@ -70,7 +68,7 @@ def network(bench: Bench, method: str, stage: str) -> dict[str, np.ndarray]:
         steps = _TRIAL_STEPS * bench.limit
         plan = plan._replace(steps={"steady": steps, "held-out": steps // 8, "all": steps // 8})
     if plan.deep:
-        chosen = [v for v in views(bench) if min(meaning.token_grid(v.image)) >= copies.TOKEN_CROP]
+        chosen = [v for v in views(bench) if min(dinov2.token_grid(v.image)) >= copies.TOKEN_CROP]
     before = method if stage != "steady" else "tree" if plan.deep else None
     start = folder(bench) / f"{before}-steady.pt" if before else None
     return fit_network(chosen, plan, stage, start, folder(bench) / f"{method}-{stage}.pt", SEED)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from benchmarks.runner import Bench
-from benchmarks.speed.timing import Result, median_seconds, seconds, timing_images
+from benchmarks.speed.timing import Timing, median_seconds, seconds, timing_images
 from fcr_cli.kernels.colour import RANGES, quantise, rgb_planes
 from fcr_cli.kernels.simd import splat, total
 from fcr_cli.methods.fcr import method as fcr
@@ -30,11 +30,11 @@ def _in_registers(turns: int, step: float) -> float:
     return total(a + b + c + d + e + f + g + h)
 
 
-def ceiling(bench: Bench) -> Iterator[Result]:
+def ceiling(bench: Bench) -> Iterator[Timing]:
     (in_registers,) = median_seconds([lambda _: _in_registers(_TURNS, 0.5)], range(30))
     peak = 8 * _TURNS / in_registers / 1e9
     rate = float(np.median([_kmeans_rate(image) for image in timing_images(bench)]))
-    yield Result("K-means rounds, counting what bounds spare", rate, _UNIT, "registers only", peak)
+    yield Timing("K-means rounds, counting what bounds spare", rate, _UNIT, "registers only", peak)
 
 
 def _kmeans_rate(image: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.runner import Bench
-from benchmarks.speed.timing import Result, in_ms, median_seconds, output_of, seconds, timing_images
+from benchmarks.speed.timing import Timing, in_ms, median_seconds, output_of, seconds, timing_images
 from training import data
 
 FCR = Path(sys.executable).with_name("fcr")
@@ -22,7 +22,7 @@ PIL.Image.fromarray(labels.astype("uint16")).save("peer.png")
 _BATCH_REPEATS, _TIMED = 3, ("fcr", "tree", "deep")
 
 
-def start_up(bench: Bench) -> Iterator[Result]:
+def start_up(bench: Bench) -> Iterator[Timing]:
     with tempfile.TemporaryDirectory() as folder:
         photos = []
         for i, image in enumerate(timing_images(bench)):
@@ -47,10 +47,10 @@ def start_up(bench: Bench) -> Iterator[Result]:
         for method in _TIMED:
             cold = partial(call, NUMBA_CACHE_DIR=str(Path(folder, method)))
             time = seconds(cold, FCR, "segment", photos[0], "--method", method)
-            yield Result(f"first run of {method}, compiling", time, "s")
+            yield Timing(f"first run of {method}, compiling", time, "s")
 
 
-def batch(bench: Bench) -> Iterator[Result]:
+def batch(bench: Bench) -> Iterator[Timing]:
     photos = [data.dataset(bench.bsds).photos[name] for name in bench.names()]
 
     def on(jobs: int, _: int) -> None:
@@ -58,4 +58,4 @@ def batch(bench: Bench) -> Iterator[Result]:
             output_of([FCR, "batch", *photos, "-o", folder, "--jobs", jobs])
 
     one, two = median_seconds([partial(on, 1), partial(on, 2)], range(_BATCH_REPEATS))
-    yield Result(f"batch of {len(photos)}, one job", one, "s", "two jobs", two)
+    yield Timing(f"batch of {len(photos)}, one job", one, "s", "two jobs", two)

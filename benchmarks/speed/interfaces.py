@@ -14,14 +14,14 @@ from benchmarks.drawings import picture
 from benchmarks.runner import Bench
 from benchmarks.speed.commands import FCR
 from benchmarks.speed.large import large_photo
-from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, output_of, seconds
+from benchmarks.speed.timing import YARDSTICK, Timing, in_ms, median_seconds, output_of, seconds
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import METHODS
 
 _MANY_FILES, _MANY_REGIONS = 400, 10_000
 
 
-def inputs(bench: Bench) -> Iterator[Result]:
+def inputs(bench: Bench) -> Iterator[Timing]:
     """The library and the command, each beside felzenszwalb on the same pixels."""
     noise = np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype=np.uint8)
     images = {"icon": samples.astronaut()[::8, ::8], "photo": samples.coffee(), "noise": noise}
@@ -36,7 +36,7 @@ def inputs(bench: Bench) -> Iterator[Result]:
                 yield in_ms(f"{name}, {method}: command", seconds(output_of, command))
 
 
-def many_files(bench: Bench) -> Iterator[Result]:
+def many_files(bench: Bench) -> Iterator[Timing]:
     with tempfile.TemporaryDirectory() as folder:
         for i in range(_MANY_FILES):
             Image.fromarray(samples.chelsea()[i % 200 :, i // 2 :][:64, :64]).save(
@@ -54,14 +54,14 @@ def many_files(bench: Bench) -> Iterator[Result]:
             "coco,csv",
         ]
         for run in ("first", "again"):
-            yield Result(
+            yield Timing(
                 f"batch of {_MANY_FILES} icons to COCO and CSV, {run}",
                 seconds(output_of, command),
                 "s",
             )
 
 
-def outputs(bench: Bench) -> Iterator[Result]:
+def outputs(bench: Bench) -> Iterator[Timing]:
     """On 12 megapixels: what each output adds to the command, and the library's calls."""
     image = large_photo(bench)
     with tempfile.TemporaryDirectory() as folder:
@@ -72,11 +72,11 @@ def outputs(bench: Bench) -> Iterator[Result]:
         ):
             command = [FCR, "segment", path, "--method", "tree", "-o", folder, *cut, "--save"]
             base = min(seconds(output_of, [*command, "labels"]) for _ in range(2))
-            yield Result(f"12 MP, {name}: labels", base, "s")
+            yield Timing(f"12 MP, {name}: labels", base, "s")
             for kind in ("overlay", "csv", "html", *(k for k in OUTPUTS if OUTPUTS[k].is_outline)):
                 time = seconds(output_of, [*command, f"labels,{kind}"])
-                yield Result(f"12 MP, {name}: {kind} adds", time - base, "s")
-        yield Result(
+                yield Timing(f"12 MP, {name}: {kind} adds", time - base, "s")
+        yield Timing(
             "12 MP: fcr cut",
             seconds(output_of, [FCR, "cut", path, "--at", "900,900", "-o", folder]),
             "s",
@@ -86,11 +86,11 @@ def outputs(bench: Bench) -> Iterator[Result]:
     yield in_ms("12 MP: a further select", time)
 
 
-def fusion(bench: Bench) -> Iterator[Result]:
+def fusion(bench: Bench) -> Iterator[Timing]:
     for side in (520, 1640):
         places = np.indices((side, side))
         for name, maps in {
             "a label for each pixel": [places[0] * side + places[1]] * 2,
             "superpixels": [np.tensordot([side, 1], places // n, 1) for n in (16, 23)],
         }.items():
-            yield Result(f"fuse, {side**2 / 1e6:.1f} MP, {name}", seconds(fcr_cli.fuse, maps), "s")
+            yield Timing(f"fuse, {side**2 / 1e6:.1f} MP, {name}", seconds(fcr_cli.fuse, maps), "s")

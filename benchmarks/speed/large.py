@@ -11,7 +11,7 @@ from PIL import Image
 
 import fcr_cli
 from benchmarks.runner import Bench
-from benchmarks.speed.timing import Result, in_ms, median_seconds, output_of, timing_images
+from benchmarks.speed.timing import Timing, in_ms, median_seconds, output_of, timing_images
 from fcr_cli.methods.registry import METHODS
 from training import data
 
@@ -24,16 +24,16 @@ def large_photo(bench: Bench) -> np.ndarray:
     return np.ascontiguousarray(_mosaic(photos, 10, 9)[:3000, :4000])
 
 
-def twelve_megapixels(bench: Bench) -> Iterator[Result]:
+def twelve_megapixels(bench: Bench) -> Iterator[Timing]:
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(large_photo(bench)).save(f"{folder}/a.jpg", quality=90)
         for method in METHODS:
             time, decoding, peak = _measured(f"{folder}/a.jpg", method)
             yield in_ms(f"12 MP JPEG to labels, {method}", time, "Pillow's decoding", decoding)
-            yield Result(f"12 MP JPEG to labels, {method}: peak", peak, "MB")
+            yield Timing(f"12 MP JPEG to labels, {method}: peak", peak, "MB")
 
 
-def native_sizes(bench: Bench) -> Iterator[Result]:
+def native_sizes(bench: Bench) -> Iterator[Timing]:
     photos = timing_images(bench)
     with tempfile.TemporaryDirectory() as folder:
         for multiple, grid in _TILES.items():
@@ -48,7 +48,7 @@ def native_sizes(bench: Bench) -> Iterator[Result]:
             for multiple, (time, _, peak) in found.items():
                 what = f"{method}, native, {multiple}x the pixels"
                 yield in_ms(what, time, "1x", found[1][0])
-                yield Result(f"{what}: peak", peak, "MB")
+                yield Timing(f"{what}: peak", peak, "MB")
 
 
 def _mosaic(photos: list[np.ndarray], rows: int, columns: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from benchmarks.runner import Bench
 from benchmarks.speed import plain
 from benchmarks.speed.timing import (
     YARDSTICK,
-    Result,
+    Timing,
     in_ms,
     median_seconds,
     output_of,
@@ -46,7 +46,7 @@ _PROCESSORS = {
 _SEGMENTERS = {method: partial(fcr_cli.segment, method=method) for method in METHODS}
 
 
-def whole(bench: Bench) -> Iterator[Result]:
+def whole(bench: Bench) -> Iterator[Timing]:
     yardstick, *times = median_seconds(
         [YARDSTICK.labels, *_SEGMENTERS.values()], timing_images(bench)
     )
@@ -54,7 +54,7 @@ def whole(bench: Bench) -> Iterator[Result]:
         yield in_ms(method, time, "felzenszwalb", yardstick)
 
 
-def stages(bench: Bench) -> Iterator[Result]:
+def stages(bench: Bench) -> Iterator[Timing]:
     images = timing_images(bench)
     for method, parts in _STAGES.items():
         fcr_cli.segment(images[0], method)
@@ -66,14 +66,14 @@ def stages(bench: Bench) -> Iterator[Result]:
             yield in_ms(f"{method}: {part}", sum(spent[name] for name in names) / len(images))
 
 
-def against_plain(bench: Bench) -> Iterator[Result]:
+def against_plain(bench: Bench) -> Iterator[Timing]:
     ours, theirs = median_seconds(
         [fcr_cli.segment, plain.segment], timing_images(bench), warm=False
     )
     yield in_ms("FCR in plain NumPy and scikit-learn", theirs, "fcr", ours)
 
 
-def other_processors(bench: Bench) -> Iterator[Result]:
+def other_processors(bench: Bench) -> Iterator[Timing]:
     from llvmlite.binding import get_host_cpu_features
 
     expected = _labels_digest(bench)
@@ -85,7 +85,7 @@ def other_processors(bench: Bench) -> Iterator[Result]:
                 raise FcrError(f"the labels differ when compiled for {name}")
             for method, line in zip(METHODS, lines):
                 time, yardstick = map(float, line.split())
-                yield Result(
+                yield Timing(
                     f"{method}, {name} (same labels)", time, "ms", "felzenszwalb", yardstick
                 )
 

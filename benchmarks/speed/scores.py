@@ -14,7 +14,7 @@ from scipy.io import loadmat, savemat
 
 import fcr_cli
 from benchmarks.runner import Bench
-from benchmarks.speed.timing import YARDSTICK, Result, in_ms, median_seconds, seconds
+from benchmarks.speed.timing import YARDSTICK, Timing, in_ms, median_seconds, seconds
 from fcr_cli.core.label_arrays import block_boundary
 from fcr_cli.files.images.encoding import png_bytes
 from fcr_cli.files.safety.writing import write_whole
@@ -26,7 +26,7 @@ from training import data
 _EDGE_IMAGES = 2  # pyEdgeEval takes a minute or more for each
 
 
-def papers_four(bench: Bench) -> Iterator[Result]:
+def papers_four(bench: Bench) -> Iterator[Timing]:
     """From the files of results and truth, on one thread."""
     with tempfile.TemporaryDirectory() as folder:
         files, segmenting = {name: Path(folder, f"{name}.png") for name in bench.names()}, 0.0
@@ -35,10 +35,10 @@ def papers_four(bench: Bench) -> Iterator[Result]:
             segmenting += seconds(YARDSTICK.labels, image)
             path.write_bytes(png_bytes(fcr_cli.segment(image).astype(np.uint16)))
         time = seconds(partial(fcr_cli.evaluate_folder, subset=True), folder, bench.bsds)
-    yield Result(f"four scores of {len(files)} images", time, "s", "felzenszwalb", segmenting)
+    yield Timing(f"four scores of {len(files)} images", time, "s", "felzenszwalb", segmenting)
 
 
-def edge_maps(bench: Bench) -> Iterator[Result]:
+def edge_maps(bench: Bench) -> Iterator[Timing]:
     """99 thresholds, from files to figures, on one thread. The maps are thinned gradients."""
     with tempfile.TemporaryDirectory() as folder:
         names = bench.names("test", _EDGE_IMAGES)
@@ -60,7 +60,7 @@ def edge_maps(bench: Bench) -> Iterator[Result]:
             seconds(_with_py_edge_eval, Path(folder), names) if find_spec("pyEdgeEval") else None
         )
     peer = "pyEdgeEval" if theirs else "pyEdgeEval is not installed"
-    yield Result(f"99 thresholds of {len(names)} edge maps", ours, "s", peer, theirs)
+    yield Timing(f"99 thresholds of {len(names)} edge maps", ours, "s", peer, theirs)
 
 
 def _with_py_edge_eval(folder: Path, names: list[str]) -> None:
@@ -75,7 +75,7 @@ def _with_py_edge_eval(folder: Path, names: list[str]) -> None:
         )
 
 
-def dense_boundaries(bench: Bench) -> Iterator[Result]:
+def dense_boundaries(bench: Bench) -> Iterator[Timing]:
     """A grid of 8 pixels against one of 9."""
     for shape in ((214, 320), (677, 1012), (1353, 2024)):
         grids = [np.tensordot([10**4, 1], np.indices(shape) // side, 1) for side in (8, 9)]

@@ -14,7 +14,7 @@ YARDSTICK = Run.of("peers.felzenszwalb", scale=500, sigma=0.5, min_size=200)
 IMAGES = 30
 
 
-class Result(NamedTuple):
+class Timing(NamedTuple):
     what: str
     value: float
     unit: str = "ms"
@@ -22,8 +22,8 @@ class Result(NamedTuple):
     peer_value: float | None = None
 
 
-def in_ms(what: str, seconds: float, peer: str = "", peer_seconds: float | None = None) -> Result:
-    return Result(what, 1000 * seconds, "ms", peer, peer_seconds and 1000 * peer_seconds)
+def in_ms(what: str, seconds: float, peer: str = "", peer_seconds: float | None = None) -> Timing:
+    return Timing(what, 1000 * seconds, "ms", peer, peer_seconds and 1000 * peer_seconds)
 
 
 def timing_images(bench: Bench) -> list[np.ndarray]:

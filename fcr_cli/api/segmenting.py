@@ -1,7 +1,6 @@
 """The library's segmenters, on arrays."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,11 @@ import numpy as np
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import as_label_maps, check_one_size
 from fcr_cli.core.pixels import as_picture
-from fcr_cli.core.settings import AUTO, THREADS, Settings, one_of
-from fcr_cli.files.hub import model_file
+from fcr_cli.core.settings import AUTO, THREADS, one_of
+from fcr_cli.files.hub import with_model
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.registry import DEFAULT_HIERARCHY, DEFAULT_METHOD, HIERARCHIES, make_settings
-
-
-def prepared(settings: Any) -> Settings:
-    """With the verified file of the model that the method builds on, if any."""
-    if settings.backbone is None:
-        return settings
-    return replace(settings, model=model_file(settings.backbone, settings.model))
 
 
 def segment(
@@ -65,7 +57,7 @@ def segment(
     """
     chosen = make_settings({"method": method, **settings})
     picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
-    return pipeline.run(picture, prepared(chosen), threads).labels
+    return pipeline.run(picture, with_model(chosen), threads).labels
 
 
 def segment_tree(
@@ -106,7 +98,7 @@ def segment_tree(
         {"method": method, "seed": seed, "work_size": work_size, **settings}
     )
     picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
-    whole = pipeline.uncut(picture, prepared(chosen), threads).tree
+    whole = pipeline.uncut(picture, with_model(chosen), threads).tree
     assert whole is not None
     tree = whole.without_small(chosen.min_size) if chosen.min_size > 1 else whole
     tree.rgb, tree.selector = picture.rgb.copy(), whole.selector  # the caller may reuse its array

@@ -3,12 +3,14 @@
 import itertools
 import logging
 import shlex
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fcr_cli.core.errors import FcrError, about, describe
+from fcr_cli.core.settings import Settings
 from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
 
@@ -32,6 +34,13 @@ MODELS = {
         "Apache 2.0",
     )
 }
+
+
+def with_model(settings: Any) -> Settings:
+    """The settings with the verified file of the model that their method builds on, if any."""
+    if settings.backbone is None:
+        return settings
+    return replace(settings, model=model_file(settings.backbone, settings.model))
 
 
 @cache

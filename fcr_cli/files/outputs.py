@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class Output(NamedTuple):
     ending: str
-    writer: str  # a function in `fcr_cli.views`, from a `Result` to the file's bytes
+    writer: str  # a function in `fcr_cli.views`, from a `SegmentedImage` to the file's bytes
     holds: str = "picture"  # or "labels" or "edges", which `evaluate` reads
     needs_tree: bool = False
     is_outline: bool = False  # depends on the tolerance

@@ -11,7 +11,7 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.sizes import fitted, is_uniform_scaling, resampled
 from fcr_cli.metrics import cuts
-from fcr_cli.metrics.edges import soft_maps as edge_maps
+from fcr_cli.metrics.edges import soft_maps
 from fcr_cli.metrics.table import MATCH_TOLERANCE, TABLE
 from fcr_cli.metrics.tally import Scorer
 
@@ -87,7 +87,7 @@ def score_result(
         given = "its truth is boundaries alone" if is_lines else "is an edge map"
         raise FcrError(f"{given}, which has no score but F; ask for --metrics f")
     if result.edges is not None:
-        result = Result(edges=edge_maps.prepared(result.edges, protocol.nms))
+        result = Result(edges=soft_maps.ready_to_score(result.edges, protocol.nms))
     tallies, covered = dict[str, np.ndarray](), 0.0
     for size in set(sizes.values()):
         shape, metrics = fitted(native, size), [m for m in sizes if sizes[m] == size]

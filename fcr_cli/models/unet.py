@@ -19,7 +19,7 @@ EMBEDDING, EMBEDDING_STEP = 16, 4
 _CONTEXT_STEP = 8
 
 
-class Shape(NamedTuple):
+class LayerShape(NamedTuple):
     inputs: int
     outputs: int
     side: int
@@ -28,32 +28,32 @@ class Shape(NamedTuple):
 
 # The number in a name is the layer's step in pixels.
 LAYERS = {
-    "down2": Shape(12, 16, 3),
-    "down4a": Shape(16, 32, 3),
-    "down4b": Shape(32, 32, 3),
-    "down8a": Shape(32, 48, 3),
-    "down8b": Shape(48, 48, 3),
-    "down16a": Shape(48, 64, 3),
-    "down16b": Shape(64, 64, 3),
-    "down32a": Shape(64, 64, 3),
-    "down32b": Shape(64, 64, 3),
-    "up16": Shape(64, 48, 3),
-    "up8": Shape(48, 32, 3),
-    "up4": Shape(32, 32, 3),
-    "embed4": Shape(32, EMBEDDING * len(STYLES), 1, rectified=False),
-    "narrow4": Shape(32, 16, 1, rectified=False),
-    "up2": Shape(16, 16, 3),
-    "edge2": Shape(16, 4 * len(STYLES), 1, rectified=False),
+    "down2": LayerShape(12, 16, 3),
+    "down4a": LayerShape(16, 32, 3),
+    "down4b": LayerShape(32, 32, 3),
+    "down8a": LayerShape(32, 48, 3),
+    "down8b": LayerShape(48, 48, 3),
+    "down16a": LayerShape(48, 64, 3),
+    "down16b": LayerShape(64, 64, 3),
+    "down32a": LayerShape(64, 64, 3),
+    "down32b": LayerShape(64, 64, 3),
+    "up16": LayerShape(64, 48, 3),
+    "up8": LayerShape(48, 32, 3),
+    "up4": LayerShape(32, 32, 3),
+    "embed4": LayerShape(32, EMBEDDING * len(STYLES), 1, rectified=False),
+    "narrow4": LayerShape(32, 16, 1, rectified=False),
+    "up2": LayerShape(16, 16, 3),
+    "edge2": LayerShape(16, 4 * len(STYLES), 1, rectified=False),
 }
 # What the deep tree adds. The first three work on the tokens' own grid.
 TOKEN_LAYERS = {
-    "project": Shape(TOKEN_CHANNELS, 96, 1),
-    "context_a": Shape(96 + AFFINITIES, 64, 3),
-    "context_b": Shape(64, 64, 3),
-    "join8": Shape(64 + 48, 64, 3),
-    "inject8": Shape(64, 48, 1),
-    "inject4": Shape(64, 32, 1, rectified=False),
-    "embed8": Shape(64, EMBEDDING * len(STYLES), 1, rectified=False),
+    "project": LayerShape(TOKEN_CHANNELS, 96, 1),
+    "context_a": LayerShape(96 + AFFINITIES, 64, 3),
+    "context_b": LayerShape(64, 64, 3),
+    "join8": LayerShape(64 + 48, 64, 3),
+    "inject8": LayerShape(64, 48, 1),
+    "inject4": LayerShape(64, 32, 1, rectified=False),
+    "embed8": LayerShape(64, EMBEDDING * len(STYLES), 1, rectified=False),
 }
 
 

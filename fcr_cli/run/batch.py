@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.gathered import parts_in, tolerance_in
-from fcr_cli.files.images.masks import Mask
+from fcr_cli.files.hub import with_model
+from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.inputs import Item, plan_batch
 from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS
 from fcr_cli.files.safety.records import Record, sealed
@@ -44,7 +44,7 @@ class Batch:
 
     def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
         if request.mask:
-            Mask(request.mask, request.mask_by)  # one message, not one for each image
+            MaskFile(request.mask, request.mask_by)  # one message, not one for each image
         request = _with_gathered_kinds(request, output)
         self._inputs, self._output, self._request = inputs, output, request
         self._items = plan_batch(inputs, output, request.kinds, request.mask)
@@ -56,7 +56,7 @@ class Batch:
         self.lacking: dict[Path, list[str]] = {}  # the images that each of those leaves out
         check_writable(output)
         self._check_own_files()
-        prepared(request.settings)  # any download happens once, here
+        with_model(request.settings)  # any download happens once, here
 
     def run(
         self, jobs: int, scheduler: str | None, progress: Callable[..., Iterable], begin: Callable

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.geo.georeference import Georeference, read_georeference
+from fcr_cli.files.hub import with_model
 from fcr_cli.files.images.cutouts import fits_png, picture_bytes
 from fcr_cli.files.images.opening import decoded, decoding, open_image
 from fcr_cli.files.safety.records import Record, file_digest, sealed
@@ -51,7 +51,7 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
                 earlier.append(path)
         visible = picture.rgb[..., 0] | 1 if picture.visible is None else picture.visible
         Prompts.checked(**clicks, visible=visible)  # before the work
-        tree = pipeline.uncut(picture, prepared(settings), request.threads).tree
+        tree = pipeline.uncut(picture, with_model(settings), request.threads).tree
         assert tree is not None
         mask = tree.select(**clicks)
         if earlier:

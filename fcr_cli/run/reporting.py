@@ -11,11 +11,10 @@ from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.run.evaluate import Job
-from fcr_cli.views.scores import paper_tables
-from fcr_cli.views.scores import tables as score_tables
+from fcr_cli.views.scores import paper_tables, tables
 
 _TABLES: dict[str, Callable[[Comparison, Record], bytes]] = {
-    ".csv": lambda comparison, record: table_file(score_tables.csv_rows(comparison), record),
+    ".csv": lambda comparison, record: table_file(tables.csv_rows(comparison), record),
     ".tex": paper_tables.latex,
     ".md": paper_tables.markdown,
 }

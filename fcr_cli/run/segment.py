@@ -10,12 +10,12 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from fcr_cli.api.segmenting import prepared
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
 from fcr_cli.files.geo.georeference import read_georeference
+from fcr_cli.files.hub import with_model
 from fcr_cli.files.images.encoding import roomy_suffix
-from fcr_cli.files.images.masks import Mask
+from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.images.opening import decoded, open_image
 from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
 from fcr_cli.files.safety.records import Record, file_digest, read_record, sealed
@@ -26,7 +26,7 @@ from fcr_cli.run.placing import placeable, placing_remarks
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
 from fcr_cli.views.first_tables import first_table
-from fcr_cli.views.writers import Result
+from fcr_cli.views.writers import SegmentedImage
 
 _FLAT_RANGE = 8  # grey levels
 
@@ -43,7 +43,7 @@ class Outcome:
 
 def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
     settings = request.settings
-    mask = Mask(request.mask, request.mask_by) if request.mask else None
+    mask = MaskFile(request.mask, request.mask_by) if request.mask else None
     with open_image(source, settings.bands) as decoder:
         record = Record.of(settings, file_digest(source), source, mask.digest if mask else "none")
         place, pixel_size = read_georeference(source, decoder), decoder.pixel_size()
@@ -59,12 +59,12 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
         raster, conversion = decoded(decoder, settings, mask.kept if mask else None)
         picture, remarks = conversion.picture, reading_remarks(decoder, raster, conversion)
     with about(source):
-        found = pipeline.run(picture, prepared(settings), request.threads)
+        found = pipeline.run(picture, with_model(settings), request.threads)
         count = int(found.labels.max())
         # What another photo had is made again for this one, if the method can.
         kinds += placeable([k for k in others.values() if k in possible_kinds(settings)], place)
         wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
-        result = Result(
+        result = SegmentedImage(
             found,
             picture.rgb,
             raster,

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcr_cli.api.segmenting import prepared
 from fcr_cli.core import limits
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.core.settings import Settings
+from fcr_cli.files.hub import with_model
 from fcr_cli.methods import pipeline
 
 _MOST_ON_WINDOWS = 61
@@ -23,7 +23,7 @@ _MOST_ON_WINDOWS = 61
 def start_workers(count: int, settings: Settings, begin: Callable[[], None]) -> Executor:
     """Forked, where that is safe. loky's workers would each load Numba again, at 0.5 s a time."""
     # Load or compile the kernels here, once for all workers.
-    pipeline.uncut(as_picture(np.eye(20)), replace(prepared(settings), work_size=16))
+    pipeline.uncut(as_picture(np.eye(20)), replace(with_model(settings), work_size=16))
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     claims = limits.Claims(context.Condition(), context.RawValue("q"))
     count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count

@@ -9,10 +9,10 @@ import shapely
 from fcr_cli.files.geo.projection import is_on_globe, on_map
 from fcr_cli.files.safety.records import Record
 from fcr_cli.views.shapes.globe import in_degrees
-from fcr_cli.views.writers import Result
+from fcr_cli.views.writers import SegmentedImage
 
 
-def geojson(result: Result, record: Record, suffix: str) -> bytes:
+def geojson(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     polygons = shapely.orient_polygons(_placed(result))
     geometries = np.where(shapely.is_empty(polygons), "null", shapely.to_geojson(polygons))
     features = ",\n".join(
@@ -23,7 +23,7 @@ def geojson(result: Result, record: Record, suffix: str) -> bytes:
     return f'{{{head},"features":[\n{features}\n]}}\n'.encode()
 
 
-def _placed(result: Result) -> np.ndarray:
+def _placed(result: SegmentedImage) -> np.ndarray:
     place = result.place
     if place is None or not place.is_read:
         return result.polygons

@@ -10,12 +10,12 @@ from fcr_cli.core.settings import DEFAULT_SCALE
 from fcr_cli.files.safety.records import Record
 from fcr_cli.views.html import filled_template, picture_url, text
 from fcr_cli.views.pictures import without_hidden
-from fcr_cli.views.writers import Result
+from fcr_cli.views.writers import SegmentedImage
 
 _LOSSLESS_PIXELS, _JPEG_SIDE = 2_000_000, 65_000  # a larger photo goes in as a fine JPEG
 
 
-def page(result: Result, record: Record, suffix: str) -> bytes:
+def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     """It opens at the result's own cut."""
     tree, settings, regions = result.tree, record.fields, int(record.fields["count"])
     if (least := int(settings["min_size"])) > 1:

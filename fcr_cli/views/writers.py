@@ -19,7 +19,7 @@ from fcr_cli.views import pictures
 
 
 @dataclass(frozen=True)
-class Result:
+class SegmentedImage:
     """All that any output is made from."""
 
     found: Segmentation
@@ -47,37 +47,37 @@ class Result:
         return outlines(self.labels, self.tolerance)
 
 
-def labels(result: Result, record: Record, suffix: str) -> bytes:
+def labels(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return label_bytes(result.labels, suffix, record, result.place.tags if result.place else ())
 
 
-def overlay(result: Result, record: Record, suffix: str) -> bytes:
+def overlay(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return png_bytes(pictures.overlay(result.labels, result.rgb), record)
 
 
-def mean(result: Result, record: Record, suffix: str) -> bytes:
+def mean(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return png_bytes(pictures.mean_picture(result.labels, result.rgb), record)
 
 
-def boundaries(result: Result, record: Record, suffix: str) -> bytes:
+def boundaries(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return png_bytes(pictures.boundary_map(result.labels), record)
 
 
-def stages(result: Result, record: Record, suffix: str) -> bytes:
+def stages(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return png_bytes(pictures.stage_sheet(result.found, result.rgb), record)
 
 
-def soft(result: Result, record: Record, suffix: str) -> bytes:
+def soft(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return png_bytes(pictures.grey_levels(result.tree.boundary_strength()), record)
 
 
-def ucm2(result: Result, record: Record, suffix: str) -> bytes:
+def ucm2(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     from fcr_cli.files.formats.mat import ucm_bytes  # SciPy is slow to import
 
     return ucm_bytes(result.tree.ucm2(), str(record))
 
 
-def regions(result: Result, record: Record, suffix: str) -> bytes:
+def regions(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     from fcr_cli.views.real_units import PLACES, map_columns, size_columns
     from fcr_cli.views.region_table import region_columns
 

@@ -13,7 +13,7 @@ from PIL import Image, PngImagePlugin
 
 import fcr_cli
 from fcr_cli import FcrError, read_image
-from fcr_cli.files.images import opening as images
+from fcr_cli.files.images import opening
 from tests.helpers import METHODS, assert_valid, fcr, load, rows, save
 
 SIZES = {
@@ -129,7 +129,7 @@ def test_heic(tmp_path, photo, monkeypatch):
     heif = pytest.importorskip("pillow_heif")
     heif.from_pillow(Image.fromarray(photo)).save(tmp_path / "a.HEIC", quality=95)
     assert difference(read_image(tmp_path / "a.HEIC"), photo) < 4
-    monkeypatch.setattr(images, "find_spec", lambda name: None)
+    monkeypatch.setattr(opening, "find_spec", lambda name: None)
     with pytest.raises(FcrError, match="pip install pillow-heif"):
         read_image(tmp_path / "a.HEIC")
 

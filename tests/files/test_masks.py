@@ -12,7 +12,7 @@ from skimage import measure
 import fcr_cli
 from fcr_cli import FcrError, read_image
 from fcr_cli.core.pixels import as_raster
-from fcr_cli.files.images.masks import Mask
+from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.run import segment
 from tests.helpers import fcr, load, refused, save
 
@@ -26,7 +26,7 @@ CORNERLESS = (ROWS + COLUMNS > 5) * np.uint8(255)
 
 
 def kept(pixels, image, by=None, name="m.png"):
-    return Mask(save(pixels, name), by).kept(as_raster(image))
+    return MaskFile(save(pixels, name), by).kept(as_raster(image))
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,8 @@ def test_paint_on_a_cutout_is_not_taken_for_the_images_own_black(photo):
 def test_tifffiles_booleans_may_be_either(photo):
     tifffile.imwrite("m.tif", DISC)
     assert "--mask-by nonzero" in refused("segment", "a.png", "--mask", "m.tif")
-    assert np.array_equal(Mask(Path("m.tif"), "nonzero").kept(as_raster(photo)), DISC)
-    assert np.array_equal(Mask(Path("m.tif"), "brightness").kept(as_raster(photo)), ~DISC)
+    assert np.array_equal(MaskFile(Path("m.tif"), "nonzero").kept(as_raster(photo)), DISC)
+    assert np.array_equal(MaskFile(Path("m.tif"), "brightness").kept(as_raster(photo)), ~DISC)
 
 
 def test_a_coloured_picture_of_something_else_may_be_either(photo):
@@ -99,10 +99,10 @@ def test_a_label_map_needs_the_flag(photo, values):
 
 def test_our_own_files_say_what_they_are(photo):
     fcr("segment", "a.png", "--mask", save(WHITE, "m.png"))
-    assert np.array_equal(Mask(Path("a.labels.png")).kept(as_raster(photo)), DISC)
+    assert np.array_equal(MaskFile(Path("a.labels.png")).kept(as_raster(photo)), DISC)
     fcr("cut", "a.png", "--at", "40,70")
     assert np.array_equal(
-        Mask(Path("a.cutout.png")).kept(as_raster(~photo)), load("a.mask.png") > 0
+        MaskFile(Path("a.cutout.png")).kept(as_raster(~photo)), load("a.mask.png") > 0
     )
 
 
@@ -135,7 +135,7 @@ def test_a_mask_on_another_drive(monkeypatch):
 def test_the_faulty_files(data):
     def of(mask, image="img.png"):
         folder = data / "faults/masks"
-        return Mask(folder / mask).kept(as_raster(read_image(folder / image)))
+        return MaskFile(folder / mask).kept(as_raster(read_image(folder / image)))
 
     assert np.array_equal(of("feather-rgba.png"), of("feather.png"))
     for disc in (
@@ -144,7 +144,7 @@ def test_the_faulty_files(data):
     ):
         assert measure.label(disc + 1).max() == 2
         assert disc.mean() == pytest.approx(0.23, abs=0.02)
-    rectangle = Mask(data / "cases/pixels/mask-rgba.png")
+    rectangle = MaskFile(data / "cases/pixels/mask-rgba.png")
     assert rectangle.kept(as_raster(read_image(data / "cases/pixels/plain.png"))).mean() < 0.5
 
 

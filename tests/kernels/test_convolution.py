@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, special
 
-from fcr_cli.models import activations, maps
-from fcr_cli.models import dinov2 as meaning
+from fcr_cli.models import activations, dinov2, maps
 from fcr_cli.models.convolution import Filters, convolved
 from fcr_cli.models.maps import as_floats, as_map
 from fcr_cli.models.pooling import Groups
@@ -98,7 +97,7 @@ def test_twins_are_pooled_first():
 def test_affinities():
     tokens = random(3, 4, 4, 384)
     own, below = (each[3] / np.linalg.norm(each[3]) for each in tokens[1:, 2])
-    assert meaning.affinities(tokens)[1, 2, 13] == pytest.approx(8 * (1 - own @ below), abs=1e-5)
+    assert dinov2.affinities(tokens)[1, 2, 13] == pytest.approx(8 * (1 - own @ below), abs=1e-5)
 
 
 def test_blocks_go_back_to_planes():

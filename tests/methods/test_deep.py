@@ -3,7 +3,7 @@ import pytest
 from skimage import data as samples
 
 from fcr_cli.files.hub import model_file
-from fcr_cli.models import dinov2 as meaning
+from fcr_cli.models import dinov2
 from tests.helpers import needs_model, resized
 
 pytestmark = needs_model
@@ -11,7 +11,7 @@ pytestmark = needs_model
 
 @pytest.fixture(scope="module")
 def model():
-    return meaning.transformer(model_file("dinov2"))
+    return dinov2.transformer(model_file("dinov2"))
 
 
 def cosines(first, second):
@@ -49,5 +49,5 @@ def test_a_large_image_is_seen_in_tiles_of_bounded_size():
             return np.tile(image[7::14, 7::14, :1, None].astype(np.float32), (4, 384))
 
     ramp = np.add(*np.indices((400, 900))) / 5.2
-    tokens = meaning.image_tokens(np.dstack([ramp.astype(np.uint8)] * 3), Recorder())
+    tokens = dinov2.image_tokens(np.dstack([ramp.astype(np.uint8)] * 3), Recorder())
     assert tokens[..., 0, 0] == pytest.approx(resized(ramp.astype(np.float32), 82, 36), abs=2)

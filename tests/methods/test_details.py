@@ -10,8 +10,7 @@ import fcr_cli
 from benchmarks.drawings import KINDS, found_share, picture
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.methods import pipeline
-from fcr_cli.methods.details import grafting as details
-from fcr_cli.methods.details import things
+from fcr_cli.methods.details import grafting, things
 from fcr_cli.methods.tree.settings import TreeSettings
 from tests.helpers import HIERARCHIES, assert_valid, is_nested, load, resized, same_regions
 
@@ -202,11 +201,11 @@ def test_doubtful_things_get_a_hint_that_works():
 
 def test_the_quick_look_skips_only_what_has_no_things(monkeypatch, page):
     skipped = []
-    monkeypatch.setattr(details, "can_hold_things", lambda survey: True)
+    monkeypatch.setattr(grafting, "can_hold_things", lambda survey: True)
     for height in range(40, 200, 20):
         image = resized(samples.grass()[..., None].repeat(3, 2), 600, 400)
         image[:height] = page[:height]
-        if not things.can_hold_things(details.survey(as_picture(image))):
+        if not things.can_hold_things(grafting.survey(as_picture(image))):
             skipped.append(height)
             assert is_left_to_the_tree(image)
     assert 0 < len(skipped) < 8

@@ -12,7 +12,7 @@ from fcr_cli.core.label_arrays import as_label_map, leaving_out
 from fcr_cli.core.limits import check_size
 from fcr_cli.files.datasets.candidates import candidates_under, without_spares
 from fcr_cli.files.datasets.map_values import interpreted
-from fcr_cli.files.formats import object_masks as objects
+from fcr_cli.files.formats import object_masks
 from fcr_cli.files.formats.annotations import read_annotations
 from fcr_cli.files.formats.matrix import may_have_headings, read_matrix
 from fcr_cli.files.formats.seg import read_seg
@@ -65,12 +65,12 @@ def read_stored(path: Path, reading: Reading = Reading()) -> Stored:
         else:
             stored = _read(path, reading)
         if stored.masks and not (reading.is_truth or reading.may_be_mask):
-            return Stored((objects.as_objects(stored.masks),))
+            return Stored((object_masks.as_objects(stored.masks),))
         return stored
 
 
 def _read_masks(folder: Path, reading: Reading) -> Stored:
-    masks: list[objects.Mask] = []
+    masks: list[object_masks.Mask] = []
     as_mask = Reading(labels=True, may_be_mask=True, variables=reading.variables)
     for each in without_spares([c for c in candidates_under(folder) if not c.is_json]):
         stored = read_stored(each.path, as_mask)
@@ -136,7 +136,7 @@ def _from_mat(path: Path, reading: Reading) -> Stored:
     if stored.maps and not stored.is_berkeleys:
         if len(stored.maps) == 1:
             return interpreted(stored.maps[0], reading)
-        if all(map(objects.is_mask, stored.maps)):
+        if all(map(object_masks.is_mask, stored.maps)):
             return _from_stack(stored.maps, reading)
     if reading.is_result and stored.lines and not stored.maps:
         raise FcrError("holds the truth's boundaries, not a result")
@@ -174,8 +174,8 @@ def _from_array(values: np.ndarray, reading: Reading) -> Stored:
         return interpreted(np.array(values), reading)
     if values.ndim == 3 and 1 not in values.shape[::2] and values.dtype.kind in "biuf":
         if not len(values):
-            return Stored((objects.from_masks([], values.shape[1:]),))
-        if all(map(objects.is_mask, values)):
+            return Stored((object_masks.from_masks([], values.shape[1:]),))
+        if all(map(object_masks.is_mask, values)):
             return _from_stack(values, reading)
         if reading.is_truth and reading.masks != "objects":
             return Stored(tuple(as_label_map(np.array(each)) for each in values))
@@ -190,4 +190,4 @@ def _from_array(values: np.ndarray, reading: Reading) -> Stored:
 def _from_stack(masks: Iterable[np.ndarray], reading: Reading) -> Stored:
     if reading.boundaries:
         return Stored(lines=tuple(interpreted(each, reading).lines[0] for each in masks))
-    return Stored(masks=tuple(map(objects.Mask.of, masks)))
+    return Stored(masks=tuple(map(object_masks.Mask.of, masks)))

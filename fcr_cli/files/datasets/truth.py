@@ -9,7 +9,7 @@ from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import colour_labels, leaving_out
 from fcr_cli.core.settings import Ignored
 from fcr_cli.files.datasets.labels import read_stored
-from fcr_cli.files.formats import object_masks as objects
+from fcr_cli.files.formats import object_masks
 from fcr_cli.files.formats.stored import Reading, Stored
 
 
@@ -58,7 +58,7 @@ def _people(files: dict[Path, Stored], meaning: str | None) -> list[Stored]:
         raise FcrError(f"{full[0].name} is a full label map, not a mask; check --masks objects")
     if not masks:
         return list(files.values())
-    if meaning is None and (full or objects.overlap(masks)):
+    if meaning is None and (full or object_masks.overlap(masks)):
         cause = "it mixes masks and full label maps" if full else "its masks overlap"
         raise FcrError(
             f"{cause}, so they may be several objects or several people's drawings; "
@@ -66,11 +66,11 @@ def _people(files: dict[Path, Stored], meaning: str | None) -> list[Stored]:
             "images, give this folder as --truth"
         )
     if meaning != "people":
-        return [Stored((objects.as_objects(masks),))]
+        return [Stored((object_masks.as_objects(masks),))]
     people = []
     for each in files.values():
         if len(each.masks) > 1 and len(files) > 1:  # a file for each person, of their objects
-            people.append(Stored((objects.as_objects(each.masks),)))
+            people.append(Stored((object_masks.as_objects(each.masks),)))
         else:
             people.append(each._replace(maps=each.maps or tuple(m.pixels() for m in each.masks)))
     return people

@@ -18,7 +18,7 @@ _ROUNDING, _LOSS = 3, 24
 _LEAST_CHROMA = 8  # levels of 255 between the channels, on average
 
 
-class Mask:
+class MaskFile:
     """It keeps what is both opaque and bright, unless `by` says otherwise.
 
     Each means more than half of the file's highest value, so a soft edge lies at its middle.

@@ -17,8 +17,7 @@ from fcr_cli.methods.tree.rule import Rule
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from fcr_cli.methods.tree.sums import Embedding, Evidence, Sums, measure
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
-from fcr_cli.models import dinov2 as meaning
-from fcr_cli.models import unet as network
+from fcr_cli.models import dinov2, unet
 from fcr_cli.models.convolution import Filters
 from fcr_cli.selection.cells import Clues, sigmoid
 from fcr_cli.selection.selector import ClickSelector
@@ -46,7 +45,7 @@ def segment(
     """The whole tree; its labels are the finest cut."""
     weights, tokens = read_weights(settings.weights_file), None
     if isinstance(settings, DeepSettings):
-        tokens = meaning.image_tokens(image, meaning.transformer(settings.model), threads)
+        tokens = dinov2.image_tokens(image, dinov2.transformer(settings.model), threads)
     clues = grown(image, visible, weights, tokens)
     stages = [
         Stage("Edges", (clues.odds[0] / 8 + 0.5).clip(0, 1)),
@@ -72,12 +71,12 @@ def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
 def gather_evidence(
     image: np.ndarray, filters: Mapping[str, Filters], tokens: np.ndarray | None = None
 ) -> Evidence:
-    odds, vectors = network.predict(image, filters, tokens)
+    odds, vectors = unet.predict(image, filters, tokens)
     # At the scale that the loss saw.
-    styles = np.multiply(np.moveaxis(vectors, 2, 0), np.float32(network.EMBEDDING**-0.5), order="C")
-    embeddings = [Embedding(each, network.EMBEDDING_STEP) for each in styles]
+    styles = np.multiply(np.moveaxis(vectors, 2, 0), np.float32(unet.EMBEDDING**-0.5), order="C")
+    embeddings = [Embedding(each, unet.EMBEDDING_STEP) for each in styles]
     if tokens is not None:
-        embeddings += [Embedding(each) for each in np.moveaxis(meaning.unit_tokens(tokens), 2, 0)]
+        embeddings += [Embedding(each) for each in np.moveaxis(dinov2.unit_tokens(tokens), 2, 0)]
     # From the image's own mean, an angle says whether two regions stand out in the same way.
     for grid, _ in embeddings:
         grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest

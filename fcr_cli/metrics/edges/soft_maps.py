@@ -8,7 +8,7 @@ from fcr_cli.core.label_arrays import solid_share
 _MARGIN, _FADE = 1.01, 5
 
 
-def prepared(edges: np.ndarray, nms: bool | None) -> np.ndarray:
+def ready_to_score(edges: np.ndarray, nms: bool | None) -> np.ndarray:
     """`nms` is None if the user has not said whether to thin."""
     if np.median(edges[::3, ::3]) > 0.5:
         raise FcrError(

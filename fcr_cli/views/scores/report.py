@@ -15,8 +15,7 @@ from fcr_cli.metrics.scoring import Result
 from fcr_cli.metrics.table import TABLE, TITLES
 from fcr_cli.views import pictures
 from fcr_cli.views.html import data_url, filled_template, picture_url, text
-from fcr_cli.views.scores import charts
-from fcr_cli.views.scores import tables as score_tables
+from fcr_cli.views.scores import charts, tables
 
 _MOST_HUMANS, _SIDE = 3, 200
 _MOST_PICTURED, _EXTREMES = 500, 20  # past that many images, only the extremes have pictures
@@ -40,7 +39,7 @@ def report(
     drawn = charts.report_charts(comparison).items()
     cuts = (
         f"<details><summary>{text(each.name)}: each cut, ODS and OIS</summary>"
-        f"{_table(score_tables.cuts_table(each))}{_paragraphs(score_tables.cut_extras(each))}</details>"
+        f"{_table(tables.cuts_table(each))}{_paragraphs(tables.cut_extras(each))}</details>"
         for each in evaluations
         if each.thresholds is not None
     )
@@ -51,9 +50,9 @@ def report(
     section = partial(_section, comparison, load, merits, np.asarray(pictured))
     parts = {
         "title": text(", ".join(each.name for each in evaluations)),
-        "verdicts": _paragraphs(score_tables.verdicts(comparison)),
-        "captions": _paragraphs(score_tables.captions(comparison)),
-        "table": _table(score_tables.main_table(comparison)),
+        "verdicts": _paragraphs(tables.verdicts(comparison)),
+        "captions": _paragraphs(tables.captions(comparison)),
+        "table": _table(tables.main_table(comparison)),
         "legend": "".join(legend),
         "charts": "".join(
             f'<img src="{data_url(svg, "svg+xml")}" alt="{name}">' for name, svg in drawn
@@ -63,14 +62,14 @@ def report(
         "images": "".join(in_threads(section, range(count), threads)),
         "record": record,
     }
-    return filled_template("report.html", parts)
+    return filled_template("scores/report.html", parts)
 
 
 def _paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{text(line)}</p>" for line in lines)
 
 
-def _table(table: score_tables.Table) -> str:
+def _table(table: tables.Table) -> str:
     rows = ["<tr>" + "".join(f"<th>{text(cell)}</th>" for cell in table[0])]
     for row in table[1:]:
         start = '<tr class="minor">' if row[0].startswith("  ") else "<tr>"

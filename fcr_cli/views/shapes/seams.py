@@ -10,12 +10,12 @@ from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.views.shapes.outlines import rings_of
 from fcr_cli.views.shapes.scanlines import Edges
-from fcr_cli.views.writers import Result
+from fcr_cli.views.writers import SegmentedImage
 
 CATEGORY = "region"
 
 
-def coco(result: Result, record: Record, suffix: str) -> bytes:
+def coco(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     height, width = result.labels.shape
     low, high = np.hsplit(shapely.bounds(result.polygons), 2)
     boxes, areas = np.hstack([low, high - low]).tolist(), shapely.area(result.polygons).tolist()

@@ -7,13 +7,13 @@ from fcr_cli.files.safety.records import Record
 from fcr_cli.views.html import picture_url
 from fcr_cli.views.measures import region_means
 from fcr_cli.views.shapes.outlines import rings_of
-from fcr_cli.views.writers import Result
+from fcr_cli.views.writers import SegmentedImage
 
 # If a region's opacity strays further than this on average, one value cannot stand for it.
 _EVEN_OPACITY = 0.04
 
 
-def svg(result: Result, record: Record, suffix: str) -> bytes:
+def svg(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     height, width = result.labels.shape
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -38,7 +38,7 @@ def svg(result: Result, record: Record, suffix: str) -> bytes:
     return "\n".join([*lines, "</svg>\n"]).encode()
 
 
-def _paints(result: Result) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+def _paints(result: SegmentedImage) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Each region's colour and opacity, and a grey mask for those whose opacity is NaN."""
     labels, alpha = result.labels, result.raster.opacity()
     if alpha is None or not ((alpha < 1) & (labels > 0)).any():
