@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcr_cli.metrics.pairs import Pair, Sums, over_humans
+from fcr_cli.metrics.pairs import Pair, Ratio, over_humans
 
 
 @over_humans(np.mean)
@@ -17,14 +17,14 @@ def displacement_error(pair: Pair) -> float:
     return (first.mean_distance_from(second) + second.mean_distance_from(first)) / 2
 
 
-def recall(pairs: Sequence[Pair]) -> Sums:
+def recall(pairs: Sequence[Pair]) -> Ratio:
     """Of all humans' boundary pixels, those that are matched."""
     return sum(len(each.matched) for each in pairs), sum(
         len(each.human.map.lines) for each in pairs
     )
 
 
-def precision(pairs: Sequence[Pair]) -> Sums:
+def precision(pairs: Sequence[Pair]) -> Ratio:
     """Of the result's boundary pixels, those that any human matches."""
     confirmed, claimed = np.zeros((2, np.prod(pairs[0].human.shape)), bool)
     for each in pairs:

@@ -13,7 +13,7 @@ from fcr_cli.metrics.edges.outline import Outline, gradient_boundary
 if TYPE_CHECKING:
     from fcr_cli.metrics.edges.matching import Matcher
 
-Sums = tuple[float, float]
+Ratio = tuple[float, float]  # a part and its whole, each of which adds up over images
 
 
 class Map:
@@ -101,7 +101,7 @@ class Pair:
 def over_humans(pick: Callable) -> Callable:
     """Make a measure of one pair into one of an image, whose score is `pick` of its humans'."""
 
-    def decorate(measure: Callable[[Pair], float]) -> Callable[[Sequence[Pair]], Sums]:
+    def decorate(measure: Callable[[Pair], float]) -> Callable[[Sequence[Pair]], Ratio]:
         return wraps(measure)(lambda pairs: (float(pick([measure(each) for each in pairs])), 1))
 
     return decorate

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fcr_cli.metrics.contingency import Contingency
-from fcr_cli.metrics.pairs import Pair, Sums, over_humans
+from fcr_cli.metrics.pairs import Pair, Ratio, over_humans
 
 
 @over_humans(np.mean)
@@ -40,7 +40,7 @@ def global_consistency_error(pair: Pair) -> float:
     return float(1 - max(in_rows, in_columns) / table.counts.sum())
 
 
-def covering(pairs: Sequence[Pair]) -> Sums:
+def covering(pairs: Sequence[Pair]) -> Ratio:
     """Pooled over the humans, as in the Berkeley benchmark."""
     covered = [_covered_areas(each.table) for each in pairs]
     for each, areas in zip(pairs, covered):

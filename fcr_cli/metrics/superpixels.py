@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcr_cli.metrics.pairs import Map, Pair, Sums, over_humans
+from fcr_cli.metrics.pairs import Map, Pair, Ratio, over_humans
 
 _REACH = 0.0025  # of the diagonal, rounded
 
@@ -41,7 +41,7 @@ def boundary_recall(pair: Pair) -> float:
     return float(found.mean()) if len(found) else 1.0
 
 
-def region_count(pairs: Sequence[Pair]) -> Sums:
+def region_count(pairs: Sequence[Pair]) -> Ratio:
     return max(int(np.count_nonzero(each.table.row_totals)) for each in pairs), 1
 
 
