@@ -31,7 +31,9 @@ class Target(NamedTuple):
 def targets(photo: Example, view: Example, weights: method.Weights) -> list[Target]:
     """`view` is the photo at the work size."""
     tokens = view.read_tokens() if "project" in weights.filters else None
-    cells = Cells(Picture(photo.image, None), method.grown(view.image, None, weights, tokens))
+    evidence = method.gather_evidence(view.image, weights.filters, tokens)
+    tree = method.grown(view.image, None, evidence, weights.rule)
+    cells = Cells(Picture(photo.image, None), evidence, tree)
     humans = photo.humans[0]
     if photo.style != OBJECTS:  # the parts that touch no side make up the figures
         frame = np.concatenate([humans[0], humans[:, 0], humans[:, -1]])

@@ -13,6 +13,7 @@ from fcr_cli.files.hub import with_model
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.registry import DEFAULT_HIERARCHY, DEFAULT_METHOD, HIERARCHIES, make_settings
+from fcr_cli.run.trees import selectable_tree
 
 
 def segment(
@@ -98,11 +99,8 @@ def segment_tree(
         {"method": method, "seed": seed, "work_size": work_size, **settings}
     )
     picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
-    whole = pipeline.uncut(picture, with_model(chosen), threads).tree
-    assert whole is not None
-    tree = whole.without_small(chosen.min_size) if chosen.min_size > 1 else whole
-    tree.rgb, tree.selector = picture.rgb.copy(), whole.selector  # the caller may reuse its array
-    return tree
+    own = picture._replace(rgb=picture.rgb.copy())  # the caller may reuse its array
+    return selectable_tree(own, chosen, threads)
 
 
 def fuse(maps: Sequence[np.ndarray], *, image: Any = None, **settings: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import AUTO, DEFAULT_SCALE, USUAL_SIZE, HierarchySettings, Settings
 from fcr_cli.core.sizes import fitted
-from fcr_cli.methods.details.grafting import ThingSelector, with_details
+from fcr_cli.methods.details.grafting import with_details
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
 from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation
@@ -43,19 +43,20 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
     with memory_for(needed, remedy):
         pyramid = Pyramid(picture, work_size)
         result = method.segment(*pyramid.work, settings, threads)
-        if result.tree is None:
-            return (
-                replace(result, labels=pyramid.regions(result.labels)[0])
-                if pyramid.is_shrunk
-                else result
-            )
-        tree = result.tree.enlarged(pyramid) if pyramid.is_shrunk else result.tree.bare()
-        tree.selector, hints = result.selector, result.hints
-        details = with_details(tree, picture) if settings.work_size == AUTO else None
-        if details is not None:
-            tree, hints = details.tree, (*hints, *details.hints())
-            tree.selector = result.selector and ThingSelector(
-                tree.pieces, details.scores > DEFAULT_SCALE, result.selector
-            )
-        tree.rgb = picture.rgb
-        return replace(result, labels=tree.pieces, tree=tree, hints=hints)
+        if result.tree is not None:
+            return _at_full_size(result, result.tree, pyramid, settings.work_size == AUTO)
+        if pyramid.is_shrunk:
+            return replace(result, labels=pyramid.regions(result.labels)[0])
+        return result
+
+
+def _at_full_size(
+    result: Segmentation, work_tree: Tree, pyramid: Pyramid, with_things: bool
+) -> Segmentation:
+    picture = pyramid.levels[0]
+    tree = work_tree.enlarged(pyramid) if pyramid.is_shrunk else work_tree
+    if with_things and (details := with_details(tree, picture)):
+        tree = details.tree
+        result = replace(result, hints=details.hints(), is_thing=details.scores > DEFAULT_SCALE)
+    tree.rgb = picture.rgb
+    return replace(result, labels=tree.pieces, tree=tree, work_tree=work_tree)

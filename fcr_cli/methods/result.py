@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fcr_cli.methods.hierarchy.tree import Selector, Tree
+from fcr_cli.methods.evidence import Evidence
+from fcr_cli.methods.hierarchy.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Segmentation:
     labels: np.ndarray
     stages: list[Stage] = field(default_factory=list)
     tree: Tree | None = None
-    selector: Selector | None = None  # for the tree at full size
+    evidence: Evidence | None = None
+    work_tree: Tree | None = None  # the tree at the evidence's size
+    is_thing: np.ndarray | None = None  # by piece of the tree, if small things were found
     clusters: int | None = None  # how many were left, for a method that merges clusters
     hints: tuple[str, ...] = ()  # what else to try, for the closing line

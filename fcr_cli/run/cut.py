@@ -7,15 +7,14 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.geo.georeference import Georeference, read_georeference
-from fcr_cli.files.hub import with_model
 from fcr_cli.files.images.cutouts import fits_png, picture_bytes
 from fcr_cli.files.images.opening import decoded, decoding, open_image
 from fcr_cli.files.safety.records import Record, file_digest, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
-from fcr_cli.methods import pipeline
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
+from fcr_cli.run.trees import selectable_tree
 from fcr_cli.selection.prompts import Prompts
 from fcr_cli.views.cutout import cutout
 
@@ -51,9 +50,7 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
                 earlier.append(path)
         visible = picture.rgb[..., 0] | 1 if picture.visible is None else picture.visible
         Prompts.checked(**clicks, visible=visible)  # before the work
-        tree = pipeline.uncut(picture, with_model(settings), request.threads).tree
-        assert tree is not None
-        mask = tree.select(**clicks)
+        mask = selectable_tree(picture, settings, request.threads).select(**clicks)
         if earlier:
             _check_same_object(earlier[-1], mask)
         pixels = {"cutout": cutout(raster, mask), "mask": mask * np.uint8(255)}

@@ -1,8 +1,5 @@
 """The cells that a selection is made of: finer than the tree's pieces, and with its evidence."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 from PIL import Image
 
@@ -12,9 +9,10 @@ from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.heap import heap_pop, heap_push
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import region_borders
+from fcr_cli.methods.evidence import Evidence
 from fcr_cli.methods.hierarchy.forests import after_merges
 from fcr_cli.methods.hierarchy.tree import Tree
-from fcr_cli.methods.tree.sums import Embedding
+from fcr_cli.methods.tree.rule import sigmoid
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
 
 f32 = np.float32
@@ -24,24 +22,17 @@ _TICKS = 1024  # costs are fixed-point
 _FAR = 2**30
 
 
-class Clues(NamedTuple):
-    """What the tree was made from, at its work size."""
-
-    tree: Tree
-    odds: np.ndarray
-    embeddings: Sequence[Embedding]
-
-
 class Cells:
     """Everything is by cell, from 0. Lengths are in 320ths of the picture's longest side."""
 
-    def __init__(self, picture: Picture, clues: Clues) -> None:
+    def __init__(self, picture: Picture, evidence: Evidence, tree: Tree) -> None:
+        """`tree` is the one that was made from `evidence`, at its size."""
         rgb, visible = picture
         shape = rgb.shape[:2]
         odds = np.array(
             [
                 Image.fromarray(each).resize(shape[::-1], Image.Resampling.BILINEAR)
-                for each in clues.odds
+                for each in evidence.edges
             ]
         )
         shown = np.ones(shape, bool) if visible is None else visible
@@ -68,11 +59,10 @@ class Cells:
 
         # For each embedding: its vectors as a list, and each cell's place in that.
         self.vectors = [
-            each.vectors.reshape(-1, each.vectors.shape[2]) for each in clues.embeddings
+            each.vectors.reshape(-1, each.vectors.shape[2]) for each in evidence.embeddings
         ]
-        grids = [each.vectors.shape[:2] for each in clues.embeddings]
+        grids = [each.vectors.shape[:2] for each in evidence.embeddings]
         self.rows = [np.ravel_multi_index(under(grid), grid) for grid in grids]
-        tree = clues.tree
         pieces = tree.pieces[under(tree.pieces.shape)]
         steps = np.searchsorted(tree.levels, _SCALES)
         self.regions = [after_merges(tree.piece_count, tree.merges[:n])[pieces] for n in steps]
@@ -117,10 +107,6 @@ class Cells:
         result = values.astype(f32)
         _diffuse(self.pairs, self.likeness, rounds, np.empty((2, len(self)), f32), result)
         return result
-
-
-def sigmoid(odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fcr_cli.selection.cells import Cells, sigmoid
+from fcr_cli.methods.tree.rule import sigmoid
+from fcr_cli.selection.cells import Cells
 from fcr_cli.selection.prompts import Prompts
 
 f32 = np.float32

@@ -1,17 +1,23 @@
 """From clicks to a mask. One small network guesses each cell's side, and a second corrects it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter
 
+from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Picture
+from fcr_cli.core.settings import USUAL_SIZE
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import connected_regions, relabelled
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
-from fcr_cli.methods.hierarchy.tree import Tree
-from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge
-from fcr_cli.selection.cells import Cells, Clues, sigmoid
+from fcr_cli.methods.result import Segmentation
+from fcr_cli.methods.tree.method import read_weights
+from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge, sigmoid
+from fcr_cli.selection.cells import Cells
 from fcr_cli.selection.features import from_guess, from_prompts
 from fcr_cli.selection.prompts import Prompts
 
@@ -19,25 +25,41 @@ SIDE = 640  # the longest that cells are drawn at
 
 
 class ClickSelector:
-    """The cells are made for the first selection, and kept."""
+    """A click on one of the picture's small things means that thing. Others go to the networks."""
 
-    def __init__(self, clues: Clues, guess: Rule, correction: Rule) -> None:
-        self._clues, self._guess, self._correction = clues, guess, correction
-        self._made: tuple[Pyramid, Cells] | None = None
+    def __init__(self, picture: Picture, found: Segmentation, weights_file: Path) -> None:
+        self._picture, self._found = picture, found
+        self._guess, self._correction = read_weights(weights_file).clicks
 
-    def select(self, tree: Tree, rgb: np.ndarray, prompts: Prompts) -> np.ndarray:
-        if self._made is None:
-            pyramid = Pyramid(Picture(rgb, None if tree.pieces.all() else tree.pieces > 0), SIDE)
-            self._made = pyramid, Cells(pyramid.work, self._clues)
-        pyramid, cells = self._made
+    def select(self, inside: Iterable[Any], outside: Iterable[Any], box: Any) -> np.ndarray:
+        pieces, is_thing = self._found.labels, self._found.is_thing
+        prompts = Prompts.checked(inside, outside, box, pieces)
+        if is_thing is None or prompts.box is not None:
+            return self._by_networks(prompts)
+        picked, dropped = pieces[tuple(prompts.inside.T)], pieces[tuple(prompts.outside.T)]
+        is_whole = is_thing[picked] & ~np.isin(picked, dropped)
+        mask = relabelled(pieces, np.bincount(picked, is_whole, len(is_thing))) > 0
+        if not is_whole.all():
+            mask |= self._by_networks(prompts._replace(inside=prompts.inside[~is_whole]))
+        return mask
+
+    @cached_property
+    def _cells(self) -> tuple[Pyramid, Cells]:
+        evidence, tree = self._found.evidence, self._found.work_tree
+        if evidence is None or tree is None:
+            raise FcrError("every pixel is left out, so there is nothing to select")
+        pyramid = Pyramid(self._picture, SIDE)
+        return pyramid, Cells(pyramid.work, evidence, tree)
+
+    def _by_networks(self, prompts: Prompts) -> np.ndarray:
+        (pyramid, cells), (rgb, visible) = self._cells, self._picture
         small = prompts.resized(rgb.shape, cells.labels.shape)
         inputs = from_prompts(cells, small)
         odds = judged(self._correction, inputs + from_guess(cells, judged(self._guess, inputs)))
         mask = as_mask(cells, odds, small)
         if pyramid.is_shrunk:
             mask = pyramid.enlarged(mask.astype(np.int32) + 1) == 2
-        visible = pyramid.levels[0].visible
-        prompts.enforce(mask, radius=max(rgb.shape[:2]) / 320)
+        prompts.enforce(mask, radius=max(rgb.shape[:2]) / USUAL_SIZE)
         return mask if visible is None else mask & visible
 
 

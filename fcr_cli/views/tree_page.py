@@ -17,9 +17,8 @@ _LOSSLESS_PIXELS, _JPEG_SIDE = 2_000_000, 65_000  # a larger photo goes in as a 
 
 def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     """It opens at the result's own cut."""
-    tree, settings, regions = result.tree, record.fields, int(record.fields["count"])
-    if (least := int(settings["min_size"])) > 1:
-        tree = tree.without_small(least)
+    settings, regions = record.fields, int(record.fields["count"])
+    tree = result.tree.without_small(int(settings["min_size"]))
     pieces, merges, levels = tree.pieces, tree.merges, tree.levels
     # More regions than pieces are parts of pieces, and the page needs to know of which.
     finest = result.labels if regions > tree.piece_count else pieces

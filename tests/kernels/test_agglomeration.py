@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from fcr_cli.methods.evidence import Embedding
 from fcr_cli.methods.hierarchy.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate
 from fcr_cli.methods.tree.settings import TreeSettings
-from fcr_cli.methods.tree.sums import Embedding
 from fcr_cli.methods.tree.watershed import colour_changes, flat_pixels, on_ramps, watershed
 from tests import reference
 from tests.helpers import drawing, same_regions

@@ -50,7 +50,8 @@ def test_each_new_seed_floods_what_is_nearer_to_it_than_its_share_of_the_contras
 
 @pytest.fixture(scope="module")
 def cells(photo):
-    return Cells(Picture(photo, None), method.grown(photo, None, WEIGHTS, None))
+    evidence = method.gather_evidence(photo, WEIGHTS.filters)
+    return Cells(Picture(photo, None), evidence, method.grown(photo, None, evidence, WEIGHTS.rule))
 
 
 def test_cheapest_paths(cells):

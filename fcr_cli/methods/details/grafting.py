@@ -13,8 +13,7 @@ from fcr_cli.methods.details.things import LEAST_SCORE, Things, can_hold_things,
 from fcr_cli.methods.details.zone_graph import largest
 from fcr_cli.methods.details.zones import find_zones
 from fcr_cli.methods.hierarchy.forests import after_merges
-from fcr_cli.methods.hierarchy.tree import Selector, Tree, spanned
-from fcr_cli.selection.prompts import Prompts
+from fcr_cli.methods.hierarchy.tree import Tree, spanned
 
 _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest
@@ -34,25 +33,6 @@ class Details(NamedTuple):
         if doubtful < max(_MANY, _MANY_SHARE * kept):
             return ()
         return (f"for {doubtful:,} doubtful small things, try --scale {LEAST_SCORE}",)
-
-
-class ThingSelector(NamedTuple):
-    """A click on a thing of the picture means that thing. Others go to `otherwise`."""
-
-    pieces: np.ndarray
-    is_thing: np.ndarray  # by piece
-    otherwise: Selector
-
-    def select(self, tree: Tree, rgb: np.ndarray, prompts: Prompts) -> np.ndarray:
-        picked, dropped = (self.pieces[tuple(each.T)] for each in (prompts.inside, prompts.outside))
-        is_whole = self.is_thing[picked] & ~np.isin(picked, dropped)
-        if prompts.box is not None or not is_whole.any():
-            return self.otherwise.select(tree, rgb, prompts)
-        mask = relabelled(self.pieces, np.bincount(picked, is_whole, len(self.is_thing))) > 0
-        if not is_whole.all():
-            others = prompts._replace(inside=prompts.inside[~is_whole])
-            mask |= self.otherwise.select(tree, rgb, others)
-        return mask
 
 
 def with_details(tree: Tree, picture: Picture) -> Details | None:

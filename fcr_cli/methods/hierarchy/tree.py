@@ -16,15 +16,14 @@ from fcr_cli.kernels.regions import connected_regions, parts_of, region_borders,
 from fcr_cli.methods.hierarchy.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
 from fcr_cli.methods.hierarchy.subdivision import subdivided
-from fcr_cli.selection.prompts import Prompts
 
 _SHOWN_SIDE = 480
 
 
 class Selector(Protocol):
-    """What a method leaves in its tree to turn clicks into masks."""
+    """What turns clicks into masks for `Tree.select`."""
 
-    def select(self, tree: "Tree", rgb: np.ndarray, prompts: Prompts) -> np.ndarray: ...
+    def select(self, inside: Iterable[Any], outside: Iterable[Any], box: Any) -> np.ndarray: ...
 
 
 class Tree:
@@ -48,8 +47,9 @@ class Tree:
     <Tree of 3x1 pixels: 3 pieces, 2 regions by default>
     """
 
-    rgb: np.ndarray | None = None  # the picture, and its method's selector
+    rgb: np.ndarray | None = None  # the picture
     selector: Selector | None = None
+    _trimmed: "tuple[int, Tree] | None" = None  # the last result of `without_small`
 
     def __init__(self, pieces: Any, merges: Any, levels: Any) -> None:
         self._keep(*_checked(np.array(pieces), np.array(merges), np.array(levels)))
@@ -60,10 +60,6 @@ class Tree:
         tree = cls.__new__(cls)
         tree._keep(pieces, merges, levels.astype(np.float32))
         return tree
-
-    def bare(self) -> "Tree":
-        """The same arrays, without picture or selector."""
-        return Tree.trusted(self._pieces, self._merges, self._levels)
 
     def _keep(self, pieces: np.ndarray, merges: np.ndarray, levels: np.ndarray) -> None:
         self._pieces, self._merges, self._levels = pieces, merges, levels
@@ -163,10 +159,9 @@ class Tree:
         >>> bool(mask[120, 225]), bool(mask[20, 480])
         (True, False)
         """
-        prompts = Prompts.checked(inside, outside, box, self._pieces)
-        if self.selector is None or self.rgb is None:
+        if self.selector is None:
             raise FcrError("this tree has no picture to select from; make it with segment_tree")
-        return self.selector.select(self, self.rgb, prompts)
+        return self.selector.select(inside, outside, box)
 
     def boundary_strength(self) -> np.ndarray:
         """(H, W) float32: the scale at which the border right of or below each pixel vanishes.
@@ -235,11 +230,18 @@ class Tree:
 
     def without_small(self, min_size: int) -> "Tree":
         """Every merge that takes a region under `min_size` pixels is made before all others."""
-        tree = self.redrawn(self._pieces)  # its merges name pieces that touch
-        early = small_merges(np.bincount(tree._pieces.reshape(-1)), tree._merges, min_size)
-        table = after_merges(tree._count, tree._merges[early])
-        merges = table[tree._merges[~early]].astype(np.int32)
-        return Tree.trusted(relabelled(tree._pieces, table), merges, tree._levels[~early])
+        if min_size <= 1:
+            return self
+        if self._trimmed is None or self._trimmed[0] != min_size:
+            tree = self.redrawn(self._pieces)  # its merges name pieces that touch
+            early = small_merges(np.bincount(tree._pieces.reshape(-1)), tree._merges, min_size)
+            table = after_merges(tree._count, tree._merges[early])
+            pieces, merges = relabelled(tree._pieces, table), table[tree._merges[~early]]
+            self._trimmed = (
+                min_size,
+                Tree.trusted(pieces, merges.astype(np.int32), tree._levels[~early]),
+            )
+        return self._trimmed[1]
 
 
 def spanned(pieces: np.ndarray, pairs: np.ndarray, levels: np.ndarray) -> Tree:

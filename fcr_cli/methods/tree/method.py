@@ -7,23 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.jit import plain
 from fcr_cli.kernels.regions import region_borders
+from fcr_cli.methods.evidence import Embedding, Evidence
 from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation, Stage
 from fcr_cli.methods.tree.agglomeration import History, agglomerate
-from fcr_cli.methods.tree.rule import Rule
+from fcr_cli.methods.tree.rule import Rule, sigmoid
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
-from fcr_cli.methods.tree.sums import Embedding, Evidence, Sums, measure
+from fcr_cli.methods.tree.sums import Sums, measure
 from fcr_cli.methods.tree.watershed import flat_pixels, watershed
 from fcr_cli.models import dinov2, unet
 from fcr_cli.models.convolution import Filters
-from fcr_cli.selection.cells import Clues, sigmoid
-from fcr_cli.selection.selector import ClickSelector
 
 PIECE_SIZE = 10  # pixels, at least
 COLOUR_WEIGHT = 0.5
+_SHOWN_ODDS = 8  # the span of log odds from black to white, on the sheet of stages
 CLICK_NETWORKS = ("guess", "correction")
 
 
@@ -46,22 +45,16 @@ def segment(
     weights, tokens = read_weights(settings.weights_file), None
     if isinstance(settings, DeepSettings):
         tokens = dinov2.image_tokens(image, dinov2.transformer(settings.model), threads)
-    clues = grown(image, visible, weights, tokens)
-    stages = [
-        Stage("Edges", (clues.odds[0] / 8 + 0.5).clip(0, 1)),
-        Stage("Pieces", clues.tree.pieces),
-    ]
-    selector = ClickSelector(clues, *weights.clicks)
-    return Segmentation(clues.tree.pieces, stages, clues.tree, selector)
-
-
-def grown(
-    image: np.ndarray, visible: np.ndarray | None, weights: Weights, tokens: np.ndarray | None
-) -> Clues:
     evidence = gather_evidence(image, weights.filters, tokens)
+    tree = grown(image, visible, evidence, weights.rule)
+    edges = (evidence.edges[0] / _SHOWN_ODDS + 0.5).clip(0, 1)
+    stages = [Stage("Edges", edges), Stage("Pieces", tree.pieces)]
+    return Segmentation(tree.pieces, stages, tree, evidence)
+
+
+def grown(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence, rule: Rule) -> Tree:
     pieces = split(image, visible, evidence)
-    tree = as_tree(pieces, agglomerate(pieces.sums, pieces.pairs, weights.rule))
-    return Clues(tree, evidence.odds, evidence.embeddings)
+    return as_tree(pieces, agglomerate(pieces.sums, pieces.pairs, rule))
 
 
 def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
@@ -80,15 +73,15 @@ def gather_evidence(
     # From the image's own mean, an angle says whether two regions stand out in the same way.
     for grid, _ in embeddings:
         grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest
-    return Evidence(odds, convert(rgb_planes(image), "lab"), flat_pixels(image), embeddings)
+    return Evidence(odds, embeddings, tokens)
 
 
 def split(image: np.ndarray, visible: np.ndarray | None, evidence: Evidence) -> Pieces:
     shown = np.ones(image.shape[:2], bool) if visible is None else visible
-    odds = evidence.odds[0]
-    labels, count = watershed(odds, image, evidence.flat, shown, PIECE_SIZE, COLOUR_WEIGHT)
+    flat = flat_pixels(image)
+    labels, count = watershed(evidence.edges[0], image, flat, shown, PIECE_SIZE, COLOUR_WEIGHT)
     borders = region_borders(labels, count)
-    return Pieces(labels, borders.pairs, measure(labels, count, borders, evidence))
+    return Pieces(labels, borders.pairs, measure(labels, borders, image, flat, evidence))
 
 
 def as_tree(pieces: Pieces, history: History) -> Tree:

@@ -18,6 +18,10 @@ class Rule(NamedTuple):
     last: np.ndarray  # (inputs + 1,)
 
 
+def sigmoid(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
 @helper
 def _layer(weights: np.ndarray, values: np.ndarray, start: int, end: int) -> None:
     """Feed `values[start:]` through a layer with a multiple of 32 outputs, to `values[end:]`."""

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.core.sizes import nearest_indices
+from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.jit import helper, kernel, plain
 from fcr_cli.kernels.regions import Borders
 from fcr_cli.kernels.simd import LANES, load, root, store
+from fcr_cli.methods.evidence import Evidence
 
 f32 = np.float32
 
@@ -19,30 +21,18 @@ LIGHTS, CHROMAS, TEXTURES, VECTORS = 16, 32, 64, 80
 LENGTH, CHANCE, ODDS, WEAK, STRONG, STEP, OBJECT_CHANCE, OBJECT_ODDS = range(8)
 
 
-class Embedding(NamedTuple):
-    """Vectors on a grid over the image."""
-
-    vectors: np.ndarray  # (rows, columns, a multiple of 16)
-    step: int | None = None  # in pixels; None if the grid is stretched to fit
-
-
-class Evidence(NamedTuple):
-    """Maps of one image."""
-
-    odds: np.ndarray  # (2, H, W) log odds of a boundary: of parts, and of objects
-    lab: np.ndarray  # (3, H, W)
-    flat: np.ndarray  # (H, W)
-    embeddings: list[Embedding]
-
-
 class Sums(NamedTuple):
     of_regions: np.ndarray
     of_borders: np.ndarray
     ends: np.ndarray  # where in a region's row the histograms end, and then each embedding
 
 
-def measure(pieces: np.ndarray, count: int, borders: Borders, evidence: Evidence) -> Sums:
-    odds, lab = plain(evidence.odds, f32), plain(evidence.lab, f32)
+def measure(
+    pieces: np.ndarray, borders: Borders, image: np.ndarray, flat: np.ndarray, evidence: Evidence
+) -> Sums:
+    """The sums of each piece and border. `flat` marks the image's pixels in areas of one colour."""
+    count = int(pieces.max())
+    odds, lab = plain(evidence.edges, f32), plain(convert(rgb_planes(image), "lab"), f32)
     ends = np.cumsum([VECTORS, *(each.vectors.shape[2] for each in evidence.embeddings)])
     of_regions = np.zeros((count + 1, ends[-1]), f32)
     of_borders = np.zeros((len(borders.pairs), LANES), f32)
@@ -57,7 +47,7 @@ def measure(pieces: np.ndarray, count: int, borders: Borders, evidence: Evidence
         _add_vectors(
             pieces, rows, columns, vectors, lengths, ends[i], LENGTHS + i, exact, of_regions
         )
-    _measure_regions(pieces, odds[0], lab, plain(evidence.flat, bool), exact, of_regions)
+    _measure_regions(pieces, odds[0], lab, plain(flat, bool), exact, of_regions)
     of_regions[:, :LIGHTS] = exact
     _measure_borders(borders, odds, lab, of_regions, of_borders)
     return Sums(of_regions, of_borders, ends)

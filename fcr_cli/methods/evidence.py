@@ -1,0 +1,20 @@
+"""What the networks saw in an image. The tree is made from it, and so are selections."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Embedding(NamedTuple):
+    """Vectors on a grid over the image, which lie close within one region."""
+
+    vectors: np.ndarray  # (rows, columns, a multiple of 16)
+    step: int | None = None  # in pixels; None if the grid is stretched to fit
+
+
+class Evidence(NamedTuple):
+    """Plain arrays, at the work size."""
+
+    edges: np.ndarray  # (2, H, W) log odds of a boundary: of parts, and of objects
+    embeddings: list[Embedding]
+    tokens: np.ndarray | None = None  # DINOv2's, for `deep`: (rows, columns, blocks, width)

@@ -1,0 +1,18 @@
+"""A picture's whole tree, ready for clicks."""
+
+from typing import Any
+
+from fcr_cli.core.pixels import Picture
+from fcr_cli.files.hub import with_model
+from fcr_cli.methods import pipeline
+from fcr_cli.methods.hierarchy import Tree
+from fcr_cli.selection.selector import ClickSelector
+
+
+def selectable_tree(picture: Picture, settings: Any, threads: int) -> Tree:
+    """`settings` are those of a hierarchy. Its `min_size` is applied, and its cut is not."""
+    found = pipeline.uncut(picture, with_model(settings), threads)
+    assert found.tree is not None
+    tree = found.tree.without_small(settings.min_size)
+    tree.rgb, tree.selector = picture.rgb, ClickSelector(picture, found, settings.weights_file)
+    return tree
