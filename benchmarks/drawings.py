@@ -12,7 +12,6 @@ from skimage import measure
 
 import fcr_cli
 from benchmarks.runner import Bench
-from benchmarks.tables import save_table
 from fcr_cli.methods.registry import HIERARCHIES
 
 _ZOOM = 3  # things are drawn this much larger and then shrunk, for soft edges
@@ -71,7 +70,7 @@ def details(bench: Bench) -> None:
             fcr_cli.segment(image, "tree", work_size=320),
         ]
         rows.append([kind, *(found_share(each, truth) for each in found)])
-    save_table(bench, "details", rows)
+    bench.save_table("details", rows)
 
 
 def picture(kind: str, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import multiprocessing
-import signal
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,11 +14,11 @@ import numpy as np
 from tqdm import tqdm
 
 import fcr_cli
-from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import PAPER_METRICS, PAPER_SIZE
 from fcr_cli.metrics.tally import score
 from training import data
+from training.workspace import Workspace, worker_pool
 
 SCORES = (*PAPER_METRICS, "covering")
 # Where each kind of run is, and the libraries that its results depend on.
@@ -59,13 +57,9 @@ HUMANS = Run.of("humans")
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Where the data is and the results go. `limit` takes a few images, for a quick trial."""
+class Bench(Workspace):
+    """A workspace that also scores segmenters, and keeps their scores."""
 
-    bsds: Path
-    out: Path
-    limit: int | None = None
-    coco: Path = Path("data/coco")
     objects: Path = Path("data/objects")
 
     def on(self, folder: Path) -> "Bench":
@@ -98,17 +92,6 @@ class Bench:
                         with files[run].open("a") as file:
                             file.write("\n" + json.dumps([keys[name], tally]))
         return {run: np.array([stored[run][keys[name]] for name in names]) for run in files}
-
-    def save(self, name: str, content: bytes) -> None:
-        write_whole({self.out / name: content})
-        print(self.out / name)
-
-
-def worker_pool(processes: int | None = None) -> Any:
-    """Ctrl-C is left to the parent, which ends the workers."""
-    return multiprocessing.get_context("spawn").Pool(
-        processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
 
 
 def means(tallies: np.ndarray, metrics: Sequence[str] = SCORES) -> list[float]:
@@ -149,10 +132,15 @@ def _code_digest(module: str) -> str:
     """Of everything that a score depends on. A peer's does not depend on our segmenters."""
     source, *needed = _MODULES.get(module, ("runner",))
     package, here = Path(fcr_cli.__file__).parent, Path(__file__).parent
-    patterns = ["metrics/*.py", "files/seg.py", "methods/resample.py", "core/*.py"]
+    patterns = [
+        "metrics/**/*.py",
+        "files/formats/seg.py",
+        "methods/hierarchy/pyramid.py",
+        "core/*.py",
+    ]
     patterns += ["**/*.py", "**/*.npz"] if module in ("ours", "readings") else []
     files = sorted({path for pattern in patterns for path in package.glob(pattern)})
-    files += [here / "runner.py", here / "data.py", here / f"{source.replace('.', '/')}.py"]
+    files += [here / "runner.py", Path(data.__file__), here / f"{source.replace('.', '/')}.py"]
     libraries = ["numpy", "scipy", "pillow", *needed]
     versions = " ".join(map(version, libraries)).encode()
     return hashlib.sha256(versions + b"".join(path.read_bytes() for path in files)).hexdigest()

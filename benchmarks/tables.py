@@ -1,7 +1,6 @@
 """Save tables and figures."""
 
 import io
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,9 @@ import numpy as np
 from benchmarks.runner import Bench, means
 from fcr_cli.files.formats.tables import csv_bytes
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
-from fcr_cli.views.scores.tables import aligned
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 _TITLES = [TITLES[metric] for metric in PAPER_METRICS]
-
-
-def save_table(bench: Bench, name: str, rows: Sequence[Sequence[Any]]) -> None:
-    rounded = [
-        [round(cell, 4) if isinstance(cell, float) else cell for cell in row] for row in rows
-    ]
-    shown = slice(-1 if rows[0][-1] == "note" else None)
-    print(aligned([["" if cell is None else str(cell) for cell in row[shown]] for row in rounded]))
-    bench.save(f"{name}.csv", csv_bytes(rounded))
 
 
 def save_per_image(

@@ -1,3 +1,5 @@
+from .api.reading import read_image as read_image
+from .api.reading import read_labels as read_labels
 from .api.scores import FolderScores as FolderScores
 from .api.scores import Scores as Scores
 from .api.scores import evaluate as evaluate
@@ -11,8 +13,6 @@ from .api.views import overlay as overlay
 from .api.views import polygons as polygons
 from .api.views import region_table as region_table
 from .core.errors import FcrError as FcrError
-from .files.datasets.labels import read_labels as read_labels
-from .files.images.opening import read_image as read_image
 from .methods.hierarchy.tree import Tree as Tree
 
 __version__: str

@@ -62,7 +62,7 @@ def fit_network(
         rng = np.random.default_rng([seed, stage == "steady", step])
         pace = min((step + 1) / 50, 1) if stage == "steady" else 1 - step / steps
         chosen = [examples[i] for i in rng.choice(len(examples), plan.batch, p=chances)]
-        loss = _loss(net, chosen, _TOKEN_DROPOUT[stage] if plan.deep else None, rng)
+        loss = _loss(net, chosen, plan.deep, _TOKEN_DROPOUT[stage], rng)
         net.zero_grad()
         loss.backward()
         for optimiser in optimisers:
@@ -87,10 +87,10 @@ def _chances(examples: Sequence[Example], plan: Plan, stage: str) -> np.ndarray:
 
 
 def _loss(
-    net: Network, chosen: list[Example], dropout: float | None, rng: np.random.Generator
+    net: Network, chosen: list[Example], is_deep: bool, dropout: float, rng: np.random.Generator
 ) -> Tensor:
-    """`dropout` is that of the tokens, or None for a network without them."""
-    if dropout is not None:
+    """`dropout` is that of a deep network's tokens."""
+    if is_deep:
         crops, tokens = zip(*(copies.token_crop(each, rng) for each in chosen))
         kept = rng.random((len(crops), 1, 1, tokens[0][0, 0].size)) > dropout
         flat = torch.from_numpy(np.stack(tokens)).flatten(3).float()

@@ -12,7 +12,7 @@ import fcr_cli
 from benchmarks import ours
 from benchmarks.paper.tables import chosen_images
 from benchmarks.runner import Bench, Run, means
-from benchmarks.tables import CONFIGS, save_figure, save_table
+from benchmarks.tables import CONFIGS, save_figure
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.files.formats.config import read_toml
 from fcr_cli.files.images.encoding import png_bytes
@@ -63,7 +63,7 @@ def figure5(bench: Bench) -> None:
     runs += [Run.of("ours.segment", **settings, spaces=spaces[:count]) for count in counts[1:]]
     scores = [means(each, PAPER_METRICS) for each in bench.tallies(runs, bench.names()).values()]
     header = ["maps", *(TITLES[metric] for metric in PAPER_METRICS)]
-    save_table(bench, "figure5", [header, *([count, *row] for count, row in zip(counts, scores))])
+    bench.save_table("figure5", [header, *([count, *row] for count, row in zip(counts, scores))])
     figure = Figure((8, 6), layout="constrained")
     for axes, title, values in zip(figure.subplots(2, 2).flat, header[1:], zip(*scores)):
         axes.plot(counts, values, "o-")

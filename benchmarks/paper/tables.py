@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.runner import Bench, Run, configured, means
-from benchmarks.tables import CONFIGS, save_per_image, save_table
+from benchmarks.tables import CONFIGS, save_per_image
 from fcr_cli.files.formats.config import read_toml
 from fcr_cli.metrics.table import PAPER_METRICS, TITLES
 
@@ -24,7 +24,7 @@ def paper_table(bench: Bench, name: str) -> None:
     for row in config["row"]:
         ours = means(tallies[runs[row["name"]]], PAPER_METRICS) if row in measured else None
         rows.append([row["name"], *_beside(ours, row.get("printed")), row.get("note", "")])
-    save_table(bench, name, [["row", *_headings("printed", "difference"), "note"], *rows])
+    bench.save_table(name, [["row", *_headings("printed", "difference"), "note"], *rows])
     save_per_image(bench, name, names, {row: tallies[run] for row, run in runs.items()})
 
 
@@ -38,7 +38,7 @@ def table1(bench: Bench) -> None:
             cells = _beside(means(tallies[run][[i]], PAPER_METRICS), row["printed"][i])
             note = "our choice of image; printed values are for the paper's own, unnamed one"
             rows.append([name, row["name"], *(c for n, c in enumerate(cells) if n % 3 < 2), note])
-    save_table(bench, "table1", [["image", "row", *_headings("printed"), "note"], *rows])
+    bench.save_table("table1", [["image", "row", *_headings("printed"), "note"], *rows])
 
 
 def seeds(bench: Bench) -> None:
@@ -56,7 +56,7 @@ def seeds(bench: Bench) -> None:
     for name, each in runs.items():
         scores = np.array([means(tallies[run], PAPER_METRICS) for run in each]).T
         rows.append([name, *(float(x) for s in scores for x in (s.min(), s.mean(), s.max()))])
-    save_table(bench, "seeds", rows)
+    bench.save_table("seeds", rows)
 
 
 def readings(bench: Bench) -> None:
@@ -76,7 +76,7 @@ def readings(bench: Bench) -> None:
     for name, row in runs.items():
         pooled = (np.concatenate([tallies[run] for run in setting]) for setting in row)
         rows.append([name, *(value for each in pooled for value in means(each, PAPER_METRICS))])
-    save_table(bench, "readings", rows)
+    bench.save_table("readings", rows)
 
 
 def chosen_images(bench: Bench, wanted: list[str]) -> list[str]:

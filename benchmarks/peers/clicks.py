@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 import fcr_cli
-from benchmarks.runner import Bench, worker_pool
+from benchmarks.runner import Bench
 from benchmarks.speed.timing import YARDSTICK, seconds
-from benchmarks.tables import save_table
 from fcr_cli.methods.registry import HIERARCHIES
 from training.data import spread
 from training.user import box_around, clicks_needed, next_click, overlap
+from training.workspace import worker_pool
 
 _OBJECT, _GRABCUT_ROUNDS = 2, 5
 _HEADER = ["clicks to 90%", "overlap from a click", "from a box", "time ÷ felzenszwalb"]
@@ -28,7 +28,7 @@ def clicks(bench: Bench) -> None:
             rows.append(
                 [folder.name, method, *(None if np.isnan(each) else each for each in figures)]
             )
-    save_table(bench, "clicks", [["photos", "method", *_HEADER], *rows])
+    bench.save_table("clicks", [["photos", "method", *_HEADER], *rows])
 
 
 def _measured(photo: Path, method: str) -> list[float]:

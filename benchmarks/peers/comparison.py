@@ -7,7 +7,7 @@ from matplotlib.ticker import ScalarFormatter
 
 from benchmarks.runner import HUMANS, SCORES, Bench, Run, Scoring, configured, means
 from benchmarks.speed.timing import YARDSTICK, median_seconds, timing_images
-from benchmarks.tables import CONFIGS, save_figure, save_per_image, save_table
+from benchmarks.tables import CONFIGS, save_figure, save_per_image
 from benchmarks.tuning import tuned
 from fcr_cli.files.formats.config import read_toml
 from fcr_cli.methods.registry import HIERARCHIES
@@ -47,7 +47,7 @@ def regions(bench: Bench) -> None:
         "settings",
     ]
     humans = ["Humans", *means(tallies[HUMANS], _WITH_F.metrics), *[None] * 6]
-    save_table(bench, "peers", [header, humans, *rows])
+    bench.save_table("peers", [header, humans, *rows])
     save_per_image(bench, "peers", names, {name: tallies[run] for name, run in runs.items()})
     plotted = [dict(zip(header, row)) for row, e in zip(rows, entries) if e.get("plotted", True)]
     save_figure(bench, "peers", _plot(plotted, dict(zip(header, humans))))
@@ -66,7 +66,7 @@ def hierarchies(bench: Bench) -> None:
         summaries = [Summary(metric, metric, tallies[run]) for metric in metrics]
         figures: list[Any] = [value for each in summaries for value in (each.ods, each.ois)]
         rows.append([method, *figures, summaries[0].curve_area])
-    save_table(bench, "hierarchies", rows)
+    bench.save_table("hierarchies", rows)
 
 
 def sam(bench: Bench) -> None:
@@ -78,7 +78,7 @@ def sam(bench: Bench) -> None:
     rows = [
         [name, *means(tallies[run], _WITH_F.metrics), run.keywords] for name, run in runs.items()
     ]
-    save_table(bench, "sam", [["segmenter", *_TITLES, "settings"], *rows])
+    bench.save_table("sam", [["segmenter", *_TITLES, "settings"], *rows])
 
 
 def _plot(rows: list[dict[str, Any]], humans: dict[str, Any]) -> Figure:

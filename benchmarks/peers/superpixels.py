@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.runner import Bench, Run, Scoring, means
 from benchmarks.speed.timing import median_seconds
-from benchmarks.tables import save_figure, save_table
+from benchmarks.tables import save_figure
 from fcr_cli.methods.registry import HIERARCHIES
 from fcr_cli.metrics.table import TITLES
 from training import data
@@ -46,5 +46,5 @@ def superpixels(bench: Bench) -> None:
         axes.set(xlabel="Regions", ylabel=name, yscale="log" if name == "ms" else "linear")
         axes.grid(alpha=0.3)
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    save_table(bench, "superpixels", [["segmenter", *header], *rows])
+    bench.save_table("superpixels", [["segmenter", *header], *rows])
     save_figure(bench, "superpixels", figure)

@@ -20,6 +20,8 @@ class Groups(NamedTuple):
         return cls(np.arange(count), np.ones(count, np.float32))
 
     def means(self, tokens: np.ndarray) -> np.ndarray:
+        if len(self.sizes) == len(tokens):  # each is its own group
+            return tokens
         means = np.zeros((len(self.sizes), tokens.shape[1]), np.float32)
         _add_shares(tokens, self.of_token, 1 / self.sizes, means)
         return means

@@ -7,10 +7,9 @@ from typing import Any
 
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import check_one_size
-from fcr_cli.core.pixels import as_picture
-from fcr_cli.files.datasets.labels import read_labels
-from fcr_cli.files.images.encoding import WRITTEN_SUFFIXES, label_bytes, roomy_suffix
-from fcr_cli.files.images.opening import read_image
+from fcr_cli.files.datasets.labels import read_map
+from fcr_cli.files.formats.label_files import WRITTEN_SUFFIXES, label_bytes, roomy_suffix
+from fcr_cli.files.images.opening import read_picture
 from fcr_cli.files.names import files_under
 from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
@@ -27,15 +26,15 @@ def fuse_files(
     force: bool,
     **reading: Any,
 ) -> tuple[int, Path, list[str]]:
-    """The number of regions, their file, and remarks. `reading` is for `read_labels`."""
+    """The number of regions, their file, and remarks. `reading` is for `read_map`."""
     if len(maps) < 2:
         raise SettingError("fusion needs at least two maps")
     if output.suffix.lower() not in WRITTEN_SUFFIXES:
         raise SettingError(f"{output}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
     settings = fusion_settings(values, merging=image is not None)
     check_writable(output.parent)
-    given = [read_labels(path, **reading) for path in maps]
-    picture = as_picture(read_image(image)) if image else None
+    given = [read_map(path, **reading) for path in maps]
+    picture = read_picture(image) if image else None
     shapes = {str(path): each.shape for path, each in zip(maps, given)}
     check_one_size(shapes | ({str(image): picture.rgb.shape} if picture else {}))
     labels = fused(given, picture, settings)

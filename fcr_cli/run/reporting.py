@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fcr_cli.core.errors import SettingError
 from fcr_cli.files.formats.tables import table_file
-from fcr_cli.files.images.opening import read_image
+from fcr_cli.files.images.opening import read_picture
 from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
@@ -72,6 +72,8 @@ def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
                 next(iter(each.summaries.values())).best_cut,
             )
             results.append(result.labels_at(cut, each.protocol) if result.edges is None else result)
-        return Example(read_image(photo) if photo else None, results, truth.humans, truth.is_lines)
+        return Example(
+            read_picture(photo) if photo else None, results, truth.humans, truth.is_lines
+        )
 
     return report(comparison, load, record, job.options.jobs)

@@ -12,9 +12,9 @@ import numpy as np
 
 from fcr_cli.core.errors import about
 from fcr_cli.core.settings import HierarchySettings, Settings
+from fcr_cli.files.formats.label_files import roomy_suffix
 from fcr_cli.files.geo.georeference import read_georeference
 from fcr_cli.files.hub import with_model
-from fcr_cli.files.images.encoding import roomy_suffix
 from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.images.opening import decoded, open_image
 from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings

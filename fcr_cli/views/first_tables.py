@@ -7,7 +7,7 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
 from fcr_cli.files.formats.tables import table_file
-from fcr_cli.files.images.opening import read_image
+from fcr_cli.files.images.opening import read_picture
 from fcr_cli.files.outputs import LABELS_ENDINGS
 from fcr_cli.files.safety.records import Record, without_record
 
@@ -17,15 +17,13 @@ _COLUMNS = ("label", "area", *_PLACE, "red", "green", "blue")
 
 def first_table(source: Path, folder: Path) -> bytes | None:
     """Without its record, from the photo and its label map in `folder`, if they still fit."""
-    from fcr_cli.files.datasets.labels import (
-        read_labels,  # these are slow to import, and seldom needed
-    )
+    from fcr_cli.files.datasets.labels import read_map  # slow to import, and seldom needed
     from fcr_cli.views.region_table import region_columns
 
     paths = [folder / (source.stem + ending) for ending in LABELS_ENDINGS]
     try:
-        labels = np.ma.filled(read_labels(next(filter(Path.exists, paths), paths[0])), 0)
-        rgb = read_image(source)[..., :3]
+        labels = np.ma.filled(read_map(next(filter(Path.exists, paths), paths[0])), 0)
+        rgb = read_picture(source).rgb
     except FcrError:
         return None
     if labels.shape != rgb.shape[:2]:

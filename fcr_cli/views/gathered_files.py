@@ -1,7 +1,6 @@
 """One file for a whole output folder, from each image's own. That is why it survives resuming."""
 
 import csv
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -9,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.files.formats.coco import Outlined, coco_bytes, read_outlined
 from fcr_cli.files.formats.tables import table_file
-from fcr_cli.files.formats.text import read_text
 from fcr_cli.files.gathered import Part, table_rows
 from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.kernels.regions import connected_regions
 from fcr_cli.views.shapes.outlines import outlines
-from fcr_cli.views.shapes.seams import CATEGORY, coco_bytes, paths
+from fcr_cli.views.shapes.seams import paths
 
 _EDITED_PAST_READING = (FcrError, OSError, ValueError, LookupError, TypeError, csv.Error)
 
@@ -47,37 +46,21 @@ def _readable(
             yield name, content
 
 
-def _read_coco(path: Path) -> tuple[dict, list[tuple[str, dict]]]:
-    """The image, and each annotation with the name of its category, which a user may have set."""
-    content = json.loads(read_text(path))
-    names = {each["id"]: str(each["name"]) for each in content["categories"]}
-    annotations = [(names[each["category_id"]], _outlined(each)) for each in content["annotations"]]
-    image = content["images"][0]
-    return image | {"file_name": PurePosixPath(image["file_name"]).name}, annotations
+def _read_coco(path: Path) -> Outlined:
+    def as_paths(mask: np.ndarray) -> list:
+        return paths(outlines(connected_regions(np.ascontiguousarray(mask))[0], 0))
 
-
-def _outlined(annotation: dict) -> dict:
-    """With polygons in place of the run lengths that 0.2.0 stored for a region with a hole."""
-    if not isinstance(annotation["segmentation"], dict) or annotation["iscrowd"]:
-        return annotation
-    from pycocotools.mask import decode
-
-    regions, _ = connected_regions(np.ascontiguousarray(decode(annotation["segmentation"])))
-    return annotation | {"segmentation": paths(outlines(regions, 0))}
+    part = read_outlined(path, as_paths)
+    part.image["file_name"] = PurePosixPath(part.image["file_name"]).name
+    return part
 
 
 def _coco(contents: Iterable[tuple[str, Any]], record: Record) -> bytes:
-    images: list[dict] = []
-    annotations: list[dict] = []
-    categories = {CATEGORY: 1}
-    for number, (name, (image, own)) in enumerate(contents, 1):
-        path = PurePosixPath(name).parent / image["file_name"]
-        images.append(image | {"id": number, "file_name": printable(path)})
-        for category, each in own:
-            category_id = categories.setdefault(category, len(categories) + 1)
-            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": category_id}
-            annotations.append(each | ids)
-    return coco_bytes(images, annotations, categories, record)
+    def in_its_folder(name: str, part: Outlined) -> Outlined:
+        path = PurePosixPath(name).parent / part.image["file_name"]
+        return part._replace(image=part.image | {"file_name": printable(path)})
+
+    return coco_bytes((in_its_folder(*each) for each in contents), record)
 
 
 def _read_rows(path: Path) -> list[dict]:

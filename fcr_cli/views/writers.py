@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.core.pixels import Raster
+from fcr_cli.files.formats.label_files import label_bytes
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.geo.georeference import Georeference
-from fcr_cli.files.images.encoding import label_bytes, png_bytes
+from fcr_cli.files.images.encoding import png_bytes
 from fcr_cli.files.images.pixel_size import PixelSize
 from fcr_cli.files.safety.records import Record
 from fcr_cli.methods.hierarchy.tree import Tree

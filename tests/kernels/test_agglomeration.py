@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.methods.evidence import Embedding
 from fcr_cli.methods.hierarchy.forests import after_merges, joining_merges, small_merges, spanning
 from fcr_cli.methods.tree import method as tree
@@ -24,7 +25,9 @@ def run(photo):
     # One on a stretched grid, as the deep tree's tokens are.
     evidence.embeddings[1] = Embedding(evidence.embeddings[1].vectors[::3, ::3])
     pieces = tree.split(image, None, evidence)
-    return evidence, pieces, agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, log=10**5)
+    lab = convert(rgb_planes(image), "lab")
+    maps = evidence.edges, lab, flat_pixels(image), evidence.embeddings
+    return maps, pieces, agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, log=10**5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -46,14 +49,14 @@ def test_flat_pixels():
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.9, 0.99])
 def test_the_rules_inputs_are_those_of_the_regions_pixels(run, share):
-    evidence, pieces, history = run
+    maps, pieces, history = run
     steps = np.unique(history.scored[:, 2])  # not every merge changes a border
     step = steps[int(share * len(steps))]
     labels = (table := after_merges(pieces.labels.max(), history.merges[:step]))[pieces.labels]
     chosen = np.flatnonzero(history.scored[:, 2] == step)[:40]
     for i in chosen:
         first, second = (labels == table[each] for each in history.scored[i, :2])
-        expected = reference.pair_features(*sorted([first, second], key=np.sum), *evidence)
+        expected = reference.pair_features(*sorted([first, second], key=np.sum), *maps)
         # The kernel's logarithm is linear between powers of two.
         exponents = np.floor(history.features[i])
         assert (1 + history.features[i] - exponents) * 2**exponents == pytest.approx(

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -22,33 +21,10 @@ from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.files.safety.records import Record, read_record
 
 
-def read_labels(
-    path: str | PathLike[str], *, labels: bool = False, variable: str | None = None
-) -> np.ndarray:
-    """One label map, from any file that `fcr evaluate` reads, or from objects' masks.
-
-    Parameters
-    ----------
-    path : str or Path
-    labels : bool
-        Take it as a label map even if it looks like a photo, an edge map or a blurred mask.
-    variable : str, optional
-        The one to take from a `.mat` or `.npz` file of several.
-
-    Returns
-    -------
-    (H, W) array of the stored values. It is a masked one if the file leaves pixels out, as
-    fcr's own may, and as COCO's crowds and LabelMe's `__ignore__` do.
-
-    Examples
-    --------
-    >>> import fcr_cli, numpy
-    >>> numpy.save("map.npy", [[7, 7, 9]])
-    >>> fcr_cli.read_labels("map.npy")
-    array([[7, 7, 9]])
-    """
+def read_map(path: Path, labels: bool = False, variable: str | None = None) -> np.ndarray:
+    """The one label map of a file. `labels` says that it is one, whatever it looks like."""
     reading = Reading(labels=labels, variables=(variable,) if variable else ())
-    stored = read_stored(Path(path), reading)
+    stored = read_stored(path, reading)
     if len(stored.maps) != 1:
         held = f"{len(stored.maps)} maps" if stored.maps else "a hierarchy or boundaries"
         raise FcrError(f"{path}: holds {held}, where one label map is needed")

@@ -1,7 +1,9 @@
 """COCO's JSON: data sets, lists of results and panoptic files, and Segment Anything's lists."""
 
+import json
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -11,9 +13,12 @@ from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import leaving_out, size_text
 from fcr_cli.files.formats.json_fields import FARTHEST, image_shape, well_formed
 from fcr_cli.files.formats.object_masks import Mask, painted
+from fcr_cli.files.formats.text import read_text
 from fcr_cli.files.images.opening import decoding, open_image
-from fcr_cli.files.names import distinct_names, image_name
+from fcr_cli.files.names import distinct_names, image_name, printable
+from fcr_cli.files.safety.records import Record
 
+_CATEGORY = "region"
 _VOID = 0  # the id of a panoptic picture's unlabelled pixels
 _LONGEST_COUNT = 12  # letters; more would not fit in 64 bits
 
@@ -205,3 +210,62 @@ def _panoptic(path: Path, image: CocoImage) -> tuple[np.ndarray, list[int]]:
         if not (is_listed := np.isin(ids, listed)).all():
             raise FcrError(f"does not list the id {ids[~is_listed][0]}, which {name} holds")
         return ids, [_VOID, *(int(each["id"]) for each in segments if _is_crowd(each))]
+
+
+class Outlined(NamedTuple):
+    """One image's part of a file that we write. Each annotation comes with its category's name."""
+
+    image: dict[str, Any]
+    annotations: list[tuple[str, dict[str, Any]]]
+
+
+def outlined(
+    name: str, shape: tuple[int, ...], polygons: Any, paths: list[list[float]]
+) -> Outlined:
+    """An image's regions, as shapely's `polygons`, and as the `paths` that COCO has for them.
+
+    Many readers take run lengths for crowds alone, so we write none.
+    """
+    annotations = []
+    for label, (polygon, path) in enumerate(zip(polygons, paths), 1):
+        left, top, right, bottom = polygon.bounds
+        place = {"area": polygon.area, "bbox": [left, top, right - left, bottom - top]}
+        annotations.append(
+            (_CATEGORY, {"iscrowd": 0, "label": label, **place, "segmentation": [path]})
+        )
+    return Outlined(
+        {"file_name": printable(name), "width": shape[1], "height": shape[0]}, annotations
+    )
+
+
+def read_outlined(path: Path, as_paths: Callable[[np.ndarray], list]) -> Outlined:
+    """One of our own files, with any categories that a user has set.
+
+    `as_paths` outlines the run lengths that 0.2.0 stored for a region with a hole.
+    """
+    content = json.loads(read_text(path))
+    names = {each["id"]: str(each["name"]) for each in content["categories"]}
+    for each in content["annotations"]:
+        if isinstance(runs := each["segmentation"], dict) and not each["iscrowd"]:
+            each["segmentation"] = as_paths(_mask(each, image_shape(*runs["size"])).pixels().T)
+    annotations = [(names[each["category_id"]], each) for each in content["annotations"]]
+    return Outlined(content["images"][0], annotations)
+
+
+def coco_bytes(parts: Iterable[Outlined], record: Record) -> bytes:
+    """A file of these images, with everything numbered afresh."""
+    images, annotations, categories = [], list[dict](), {_CATEGORY: 1}
+    for image_id, (image, own) in enumerate(parts, 1):
+        images.append(image | {"id": image_id})
+        for category, each in own:
+            category_id = categories.setdefault(category, len(categories) + 1)
+            ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": category_id}
+            annotations.append(each | ids)
+    content = {
+        "info": {"description": str(record)},
+        "licenses": [],
+        "images": images,
+        "categories": [{"id": number, "name": name} for name, number in categories.items()],
+        "annotations": annotations,
+    }
+    return json.dumps(content, separators=(",", ":")).encode()

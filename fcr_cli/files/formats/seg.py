@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
+from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.limits import check_size
 from fcr_cli.files.formats.text import read_text
 
@@ -77,12 +78,10 @@ def _paint(runs: np.ndarray, height: int, width: int) -> np.ndarray:
 def format_seg(labels: np.ndarray, comment: str) -> str:
     """Write labels that count from 0 as `.seg` text."""
     height, width = labels.shape
-    begins = np.ones(labels.shape, bool)
-    begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
-    row, first = np.nonzero(begins)
-    last = (np.append(first[1:], 0) - 1) % width
+    starts, lengths, segments = row_runs(labels)
+    row, first = np.divmod(starts, width)
     fields = {"format": "ascii cr", "width": width, "height": height}
     fields |= {"segments": int(labels.max()) + 1, "#": comment}
-    runs = np.column_stack([labels[row, first], row, first, last]).tolist()
+    runs = np.column_stack([segments, row, first, first + lengths - 1]).tolist()
     lines = [f"{key} {value}" for key, value in fields.items()]
     return "\n".join([*lines, "data", *(" ".join(map(str, run)) for run in runs), ""])

@@ -14,7 +14,7 @@ from PIL import Image
 
 from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.core.limits import check_size, memory_for, too_large
-from fcr_cli.core.pixels import Conversion, Raster
+from fcr_cli.core.pixels import Conversion, Picture, Raster
 from fcr_cli.core.settings import Settings
 from fcr_cli.files.images.decoder import Decoder
 from fcr_cli.files.images.decoders import NetpbmDecoder, PillowDecoder
@@ -69,32 +69,10 @@ def decoded(
         return raster, raster.converted(keep(raster) if keep else None, settings)
 
 
-def read_image(path: Any, *, bands: Any = None, range: Any = None) -> np.ndarray:
-    """The pixels that `fcr segment` works on: upright 8-bit sRGB.
-
-    Parameters
-    ----------
-    path : str, Path, a file opened for reading bytes, or a file's bytes
-    bands : numbers from 1, optional
-        The bands to take. By default an image of more than three is mixed from all of them.
-    range : (low, high), optional
-        The stored values that become black and white. By default a very dark picture, or a deep
-        one that uses little of its type's range, is stretched.
-
-    Returns
-    -------
-    (H, W, 3) uint8, or (H, W, 4) with alpha 0 where pixels are transparent or have no data.
-
-    Examples
-    --------
-    >>> import fcr_cli, skimage.data
-    >>> fcr_cli.read_image(f"{skimage.data.data_dir}/astronaut.png").shape
-    (512, 512, 3)
-    """
-    settings = Settings(bands=bands, range=range)
-    with _opened(path, settings.bands) as decoder:
-        rgb, visible = decoded(decoder, settings)[1].picture
-    return rgb if visible is None else np.dstack([rgb, visible * np.uint8(255)])
+def read_picture(given: Any, settings: Settings = Settings()) -> Picture:
+    """The picture in a path, an open file or a file's bytes."""
+    with _opened(given, settings.bands) as decoder:
+        return decoded(decoder, settings)[1].picture
 
 
 def _opened(given: Any, bands: Sequence[int] | None) -> AbstractContextManager[Decoder]:

@@ -50,6 +50,7 @@ def watershed(
     Pixels that blend their neighbours' colours have no size, or each soft edge would be a piece.
     """
     heights = np.rint(colour_weight * _LEVELS_PER_ODDS * np.log2(1 + np.arange(766) / 2))
+    heights = heights.astype(np.int32)
     parents, sizes = np.arange(odds.size, dtype=np.uint32), np.ones(odds.size, np.int32)
     levels = np.full((*odds.shape, 2), _LEVELS, np.uint16)  # a step that is never taken is last
     planes = plain(np.moveaxis(image, 2, 0), np.int16).reshape(3, -1)
@@ -59,7 +60,7 @@ def watershed(
         sizes[step:-step] *= ~on_ramps(
             changes, colour_changes(planes, 2 * step), flat.ravel(), step
         )
-        _measure_steps(*maps, changes, heights.astype(np.int32), down, levels)
+        _measure_steps(*maps, changes, heights, down, levels)
     levels = levels.reshape(-1)
     order, ends = np.empty(len(levels), np.uint32), np.zeros(_LEVELS + 1, np.int64)
     _sort_steps(levels, ends, order)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.core.label_arrays import compact
+from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted, nearest_indices, resampled
 from fcr_cli.core.threads import in_threads
 from fcr_cli.files.safety.records import Record
@@ -22,7 +23,7 @@ _MOST_PICTURED, _EXTREMES = 500, 20  # past that many images, only the extremes 
 
 
 class Example(NamedTuple):
-    photo: np.ndarray | None
+    photo: Picture | None
     results: list[np.ndarray | Result]  # labels at the best cut, or an edge map
     humans: list[np.ndarray]
     is_lines: bool
@@ -115,9 +116,9 @@ def _section(
             shown = Result(edges=each * 1.0) if is_lines else each
             tiles.append((f"Truth {number} of {len(humans)}", _map_url(shown, shape)))
         if photo is not None:
-            shown = photo[..., 3] if photo.shape[2] > 3 else np.ones(photo.shape[:2], bool)
+            shown = np.ones(photo.rgb.shape[:2], bool) if photo.visible is None else photo.visible
             tiles.insert(
-                0, ("Photo", picture_url(pictures.reduced(photo[..., :3], shown, _SIDE)[0], 80))
+                0, ("Photo", picture_url(pictures.reduced(photo.rgb, shown, _SIDE)[0], 80))
             )
     figures = "".join(
         "<figure>"

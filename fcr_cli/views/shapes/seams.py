@@ -1,44 +1,10 @@
-"""COCO's JSON, with polygons only: many readers take run lengths for crowds alone."""
-
-import json
-from typing import Any
+"""A polygon with holes as one closed path, for formats that have no holes."""
 
 import numpy as np
 import shapely
 
-from fcr_cli.files.names import printable
-from fcr_cli.files.safety.records import Record
 from fcr_cli.views.shapes.outlines import rings_of
 from fcr_cli.views.shapes.scanlines import Edges
-from fcr_cli.views.writers import SegmentedImage
-
-CATEGORY = "region"
-
-
-def coco(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    height, width = result.labels.shape
-    low, high = np.hsplit(shapely.bounds(result.polygons), 2)
-    boxes, areas = np.hstack([low, high - low]).tolist(), shapely.area(result.polygons).tolist()
-    annotations = [
-        {"id": label, "image_id": 1, "category_id": 1, "iscrowd": 0, "label": label}
-        | {"area": area, "bbox": box, "segmentation": [path]}
-        for label, (area, box, path) in enumerate(zip(areas, boxes, paths(result.polygons)), 1)
-    ]
-    image = {"id": 1, "file_name": printable(result.source.name), "width": width, "height": height}
-    return coco_bytes([image], annotations, {CATEGORY: 1}, record)
-
-
-def coco_bytes(
-    images: list[dict], annotations: list[dict], categories: dict[str, int], record: Record
-) -> bytes:
-    content: dict[str, Any] = {
-        "info": {"description": str(record)},
-        "licenses": [],
-        "images": images,
-        "categories": [{"id": number, "name": name} for name, number in categories.items()],
-        "annotations": annotations,
-    }
-    return json.dumps(content, separators=(",", ":")).encode()
 
 
 def paths(polygons: np.ndarray) -> list[list[float]]:
