@@ -87,7 +87,7 @@ def command(
     cut = cut_file(image, output, name, request, inside=inside, outside=outside, box=box)
     for note in cut.notes:
         say(f"{image}: {note}")
-    found = f"{image}: the object is {cut.share:.1%} of the picture"
+    found = f"{image}: the object is {100 * cut.share:.3g}% of the picture"
     click.echo("; ".join([found, *cut.remarks, "correct it with --at and --not"]))
     for path in cut.written:
         click.echo(path)

@@ -31,5 +31,5 @@ def picture_url(pixels: np.ndarray, quality: int | None = None) -> str:
 
 def filled_template(name: str, parts: Mapping[str, object]) -> bytes:
     """One pass, so that a part can never be taken for a `{{placeholder}}`."""
-    template = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    template = (Path(__file__).parent / name).read_text(encoding="utf-8")
     return re.sub(r"\{\{(\w+)\}\}", lambda found: str(parts[found[1]]), template).encode()
