@@ -135,12 +135,12 @@ def evaluate_folder(
     kinds = {"metrics": some_of([*METRICS, "all"]), "ignore_label": IGNORED, "jobs": THREADS}
     kinds |= {"thresholds": THRESHOLDS, "tolerance": TOLERANCE, "variable": _NAMES}
     kinds |= {"masks": one_of(MASKS), "boundaries": one_of(SHADES)}
+    known = [each.name for each in fields(Options)]
     for name, value in options.items():
-        if name not in (known := [each.name for each in fields(Options)]):
+        if name not in known:
             raise SettingError(f"unknown option {name!r}; there are {', '.join(known)}")
-        options[name] = (
-            kinds[name].check(name, value) if name in kinds and value is not None else value
-        )
+        if name in kinds and value is not None:
+            options[name] = kinds[name].check(name, value)
     comparison = Job([Path(results)], [Path(truth)], Options(**options)).run()
     (evaluation,) = comparison.evaluations
     summaries, curve = evaluation.summaries.items(), evaluation.curve

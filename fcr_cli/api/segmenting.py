@@ -17,12 +17,7 @@ from fcr_cli.run.trees import selectable_tree
 
 
 def segment(
-    image: Any,
-    method: str = DEFAULT_METHOD,
-    *,
-    mask: Any = None,
-    threads: int = 1,
-    **settings: Any,
+    image: Any, method: str = DEFAULT_METHOD, *, mask: Any = None, threads: int = 1, **settings: Any
 ) -> np.ndarray:
     """Split an image into connected regions.
 

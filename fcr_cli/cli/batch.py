@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import counted, progress, say, show_messages
+from fcr_cli.cli.messages import progress, say, show_messages
 from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
+from fcr_cli.core.words import counted
 
 _SAVED = ("labels",)
 _NOTES_SHOWN = 30

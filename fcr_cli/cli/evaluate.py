@@ -3,9 +3,10 @@ from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import counted, progress, say
+from fcr_cli.cli.messages import progress, say
 from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, jobs_option
 from fcr_cli.core.settings import IGNORED, SIZE, one_of, some_of
+from fcr_cli.core.words import counted
 from fcr_cli.files.datasets.layouts import MASKS, SHADES, SPLITS
 from fcr_cli.metrics.table import (
     MATCH_TOLERANCE,
@@ -22,8 +23,10 @@ class _Command(click.Command):
         """`--truth a.png b.png`, as a shell's wildcard gives it, names two truth files."""
         at = args.index("--truth") + 2 if "--truth" in args else len(args)
         if at < len(args) and Path(args[at - 1]).is_file():
-            super().parse_args(so_far := click.Context(self, resilient_parsing=True), args[:at])
-            if isinstance(results := so_far.params.get("results"), tuple) and results:
+            so_far = click.Context(self, resilient_parsing=True)
+            super().parse_args(so_far, args[:at])
+            results = so_far.params.get("results")
+            if isinstance(results, tuple) and results:
                 while at < len(args) and not args[at].startswith("-"):
                     args.insert(at, "--truth")
                     at += 2

@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import counted
 from fcr_cli.cli.options import FORCE, LABELS, PATH, given, setting_options
+from fcr_cli.core.words import counted
 from fcr_cli.methods.fcr.settings import FUSION_SETTINGS, MERGING_SETTINGS, FcrSettings
 
 

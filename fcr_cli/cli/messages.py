@@ -34,7 +34,3 @@ def progress(items: Iterable, total: int) -> Iterable:
 
 def say(message: str) -> None:
     click.echo(message, err=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

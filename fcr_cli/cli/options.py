@@ -10,6 +10,7 @@ from click.shell_completion import CompletionItem
 
 from fcr_cli.core.limits import core_count
 from fcr_cli.core.settings import MASK_BY, OUTLINE_TOLERANCE, THREADS, Kind, one_of, some_of
+from fcr_cli.core.words import as_typed, flag
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import DEFAULT_METHOD, METHODS
 from fcr_cli.run.request import Request, make_request
@@ -65,22 +66,17 @@ def setting_options(methods: Iterable[str], names: Iterable[str] | None = None) 
     kinds, methods = dict[str, Kind](), list(methods)
     for method in methods:
         for each in fields(METHODS[method]):
-            shown = (
-                ",".join(map(str, each.default))
-                if isinstance(each.default, tuple)
-                else each.default
-            )
-            help = each.metadata["help"] + ("" if shown is None else f"  [default: {shown}]")
+            shown = as_typed(each.default)
+            help = each.metadata["help"] + ("" if each.default is None else f"  [default: {shown}]")
             helps.setdefault(each.name, {}).setdefault(help, []).append(method)
             kinds.setdefault(each.name, each.metadata["kind"])
 
     def option(name: str) -> Decorator:
         parts = (
-            f"({', '.join(users)}) " * (users != methods) + text
+            text if users == methods else f"({', '.join(users)}) {text}"
             for text, users in helps[name].items()
         )
-        flag = f"--{name.replace('_', '-')}"
-        return click.option(flag, type=Checked(kinds[name], later=True), help=" ".join(parts))
+        return click.option(flag(name), type=Checked(kinds[name], later=True), help=" ".join(parts))
 
     return _together(*map(option, helps if names is None else names))
 

@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import counted, say
+from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import FOLDER, PATH, THREADS_OPTION, request_from, segmenting_options
+from fcr_cli.core.words import counted
 
 _SAVED = ("labels", "overlay")
 

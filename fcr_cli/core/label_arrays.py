@@ -46,9 +46,8 @@ def colour_labels(colours: np.ndarray, bits: int = 8) -> np.ndarray:
     """
     red, green, blue = np.moveaxis(colours.astype(np.int64), -1, 0)
     swapped = (red == green) & ((red == blue) | (red == 0))
-    return (
-        np.where(swapped, blue - red, red) << bits | np.where(swapped, blue - red, green)
-    ) << bits | blue
+    red, green = np.where(swapped, blue - red, [red, green])
+    return (red << bits | green) << bits | blue
 
 
 def check_one_size(shapes: Mapping[str, tuple[int, ...]]) -> None:
@@ -96,6 +95,11 @@ def row_runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
     starts = np.flatnonzero(begins)
     return starts, np.diff(starts, append=labels.size), labels.reshape(-1)[starts]
+
+
+def frame_of(labels: np.ndarray) -> np.ndarray:
+    """The labels along the picture's four sides."""
+    return np.append(labels[[0, -1]], labels[:, [0, -1]])
 
 
 def solid_share(marked: np.ndarray, side: int = 3) -> float:

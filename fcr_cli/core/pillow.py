@@ -34,7 +34,7 @@ def _copied(image: Image.Image) -> np.ndarray:
     values = np.empty((height, width, 3) if image.mode == "RGB" else (height, width), np.uint8)
     rows = max(1, _STRIP // width)
     for top in range(0, height, rows):
-        size = (width, min(rows, height - top))
-        (strip := Image.new(image.mode, size, None)).paste(image, (0, -top))
+        strip = Image.new(image.mode, (width, min(rows, height - top)), None)
+        strip.paste(image, (0, -top))
         values[top : top + rows] = np.asarray(strip)
     return values

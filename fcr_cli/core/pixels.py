@@ -23,6 +23,9 @@ class Picture(NamedTuple):
     rgb: np.ndarray  # (H, W, 3) uint8
     visible: np.ndarray | None  # (H, W) bool; None if every pixel is
 
+    def shown(self) -> np.ndarray:
+        return np.ones(self.rgb.shape[:2], bool) if self.visible is None else self.visible
+
 
 class Conversion(NamedTuple):
     """A picture, and what was done to a raster to get it."""

@@ -25,10 +25,8 @@ def stated_profile(info: dict[Any, Any], channels: int) -> bytes | None:
     if info.get("icc_profile") or "srgb" in info:
         return fitting(info.get("icc_profile"), channels)
     gamma, corners = info.get("gamma") or _SRGB_GAMMA, info.get("chromaticity", _SRGB_CORNERS)
-    has_own_corners = channels == 3 and np.abs(np.subtract(corners, _SRGB_CORNERS)).max() > (
-        _CORNER_SLACK
-    )
-    if abs(gamma - _SRGB_GAMMA) <= _GAMMA_SLACK and not has_own_corners:
+    corner_gap = np.abs(np.subtract(corners, _SRGB_CORNERS)).max() if channels == 3 else 0
+    if abs(gamma - _SRGB_GAMMA) <= _GAMMA_SLACK and corner_gap <= _CORNER_SLACK:
         return None
     import imagecodecs
 

@@ -158,11 +158,9 @@ def _over_blocks(pick: np.ufunc, plane: np.ndarray) -> np.ndarray:
 
 def _without_extremes(lows: np.ndarray, highs: np.ndarray, fewest: int, most: int) -> Range:
     """The mean of the ranges that spare from `fewest` to `most` values at each end."""
-    low = float(np.sort(np.partition(lows, most)[: most + 1])[fewest:].mean(dtype=float))
-    high = float(
-        np.sort(np.partition(highs, -1 - most)[-1 - most :])[::-1][fewest:].mean(dtype=float)
-    )
-    return Range(min(low, high), max(low, high))
+    low = np.sort(np.partition(lows, most)[: most + 1])
+    high = np.sort(np.partition(highs, -1 - most)[-1 - most :])[::-1]
+    return Range(*sorted(float(each[fewest:].mean(dtype=float)) for each in (low, high)))
 
 
 def _span_in_steps(plane: np.ndarray, limits: Range) -> float:

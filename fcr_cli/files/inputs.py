@@ -6,13 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.names import (
-    HEIC_SUFFIXES,
-    PHOTO_SUFFIXES,
-    RAW_SUFFIXES,
-    files_under,
-    folded,
-)
+from fcr_cli.files.names import HEIC_SUFFIXES, PHOTO_SUFFIXES, RAW_SUFFIXES, files_under, folded
 from fcr_cli.files.outputs import endings
 from fcr_cli.files.safety.records import read_record
 

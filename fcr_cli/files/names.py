@@ -70,7 +70,8 @@ def files_under(
 
     A sub-folder that cannot be listed is an error, unless `unreadable` takes it.
     """
-    is_top, seen = seen is None, set() if seen is None else seen
+    is_top = seen is None
+    seen = seen or set()
     seen.add(os.path.realpath(folder))
     try:
         with os.scandir(folder) as entries:

@@ -19,6 +19,7 @@ from numba.core.caching import FunctionCache
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_SIZE = 32
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 class _KernelCache(FunctionCache):
@@ -88,9 +89,7 @@ def _announce(message: str) -> None:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A loop that only Python calls. It may not allocate, which spares it Numba's runtime."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
-        function
-    )
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     compiled._compilation_chain_init_hook = lambda: None  # it searches all packages for plug-ins
     try:
         compiled._cache = _KernelCache(function)
@@ -101,13 +100,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """A step that only kernels call."""
-    return numba.njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )(function)
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def plain(array: np.ndarray, dtype: Any) -> np.ndarray:

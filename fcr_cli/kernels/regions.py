@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fcr_cli.kernels.jit import kernel, plain
-from fcr_cli.kernels.sets import END, hash_slots, slot_of, unite
+from fcr_cli.kernels.sets import END, hash_slots, number_sets, slot_of, unite
 from fcr_cli.kernels.simd import LANES, equal, failures, load, lowest_bit, splat, store
 
 
@@ -46,13 +46,7 @@ def _connected_regions(classes: np.ndarray, parents: np.ndarray, regions: np.nda
                     used += 1
                     parents[used] = number = used
             numbers[x] = number
-    count = 0
-    for number in range(1, used + 1):  # a parent comes first, so it is renumbered already
-        if parents[number] == number:
-            count += 1
-            parents[number] = count
-        else:
-            parents[number] = parents[parents[number]]
+    count = number_sets(parents[: used + 1])
     for y in range(height):
         for x in range(width):
             regions[y, x] = parents[np.uint32(regions[y, x])]

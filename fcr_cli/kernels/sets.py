@@ -23,6 +23,19 @@ def unite(parents: np.ndarray, first: int, second: int) -> None:
 
 
 @helper
+def number_sets(parents: np.ndarray) -> int:
+    """Replace each parent by its set's number, from 1, and count the sets. Item 0 stays."""
+    count = 0
+    for item in range(1, len(parents)):  # a parent comes first, so it is renumbered already
+        if parents[item] == item:
+            count += 1
+            parents[item] = count
+        else:
+            parents[item] = parents[parents[item]]
+    return count
+
+
+@helper
 def scrambled(value: int) -> int:
     """A non-negative hash in which every bit depends on every bit of `value`."""
     value = (value + 1) * 0x5851F42D4C957F2D

@@ -19,9 +19,8 @@ def displacement_error(pair: Pair) -> float:
 
 def recall(pairs: Sequence[Pair]) -> Ratio:
     """Of all humans' boundary pixels, those that are matched."""
-    return sum(len(each.matched) for each in pairs), sum(
-        len(each.human.map.lines) for each in pairs
-    )
+    matched = sum(len(each.matched) for each in pairs)
+    return matched, sum(len(each.human.map.lines) for each in pairs)
 
 
 def precision(pairs: Sequence[Pair]) -> Ratio:

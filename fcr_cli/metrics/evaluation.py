@@ -8,6 +8,7 @@ import numpy as np
 from fcr_cli.metrics.scoring import SERIES, Protocol, Scored
 from fcr_cli.metrics.summary import Summary
 from fcr_cli.metrics.table import with_parts
+from fcr_cli.metrics.tally import harmonic_mean
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Comparison:
     notes: list[str]  # what a reader of the scores must know
     subset: str = ""  # "3 of 200 images", if some had no result
     humans: tuple[float, float] | None = None  # their recall and precision against each other
+
+    @property
+    def humans_f(self) -> float | None:
+        return float(harmonic_mean(*np.array(self.humans))) if self.humans else None
 
     @cached_property
     def metrics(self) -> list[str]:

@@ -62,9 +62,8 @@ class Summary:
     def curve_area(self) -> float:
         """AP: Berkeley's area, which is also Dollár's. Over the recalls that the curve reaches."""
         recall, first = np.unique(self.curve[0], return_index=True)
-        return float(
-            np.interp(np.arange(101) / 100, recall, self.curve[1][first], 0, 0).sum() / 100
-        )
+        precisions = np.interp(np.arange(101) / 100, recall, self.curve[1][first], 0, 0)
+        return float(precisions.sum() / 100)
 
     @property
     def recall_at_half(self) -> float:

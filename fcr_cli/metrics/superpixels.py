@@ -25,10 +25,8 @@ def achievable_accuracy(pair: Pair) -> float:
 def undersegmentation_error(pair: Pair) -> float:
     """Neubert and Protzel's: an overlap costs the lesser of the parts inside and outside."""
     table = pair.table
-    return (
-        np.minimum(table.counts, table.row_totals[table.rows] - table.counts).sum()
-        / table.counts.sum()
-    )
+    outside = table.row_totals[table.rows] - table.counts
+    return np.minimum(table.counts, outside).sum() / table.counts.sum()
 
 
 @over_humans(min)
@@ -49,6 +47,5 @@ def _boundary(regions: Map) -> np.ndarray:
     """The pixels with another label beside, above or below them."""
     labels, around = regions.labels, np.pad(regions.labels, 1, mode="edge")
     marked = (labels != around[2:, 1:-1]) | (labels != around[:-2, 1:-1])
-    return regions.where_counted(
-        marked | (labels != around[1:-1, 2:]) | (labels != around[1:-1, :-2])
-    )
+    marked |= (labels != around[1:-1, 2:]) | (labels != around[1:-1, :-2])
+    return regions.where_counted(marked)

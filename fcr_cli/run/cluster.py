@@ -35,9 +35,8 @@ def connect(address: str, shared: Path) -> tuple[Executor, int]:
 
     _check_versions(client.get_versions(packages=["fcr_cli"]))
     # An editable install's recorded version can lag behind its code.
-    for worker, version in client.run(
-        resolve_name, "fcr_cli:__version__", on_error="return"
-    ).items():
+    versions = client.run(resolve_name, "fcr_cli:__version__", on_error="return")
+    for worker, version in versions.items():
         if version != __version__:
             raise FcrError(f"worker {worker} runs another fcr; install fcr {__version__} there")
     for worker, sees in client.run(os.path.exists, str(shared.absolute())).items():

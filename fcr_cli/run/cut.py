@@ -48,8 +48,7 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
             check_not_input(path, [source])
             if check_replaceable(path, record, request.force) and not request.force:
                 earlier.append(path)
-        visible = picture.rgb[..., 0] | 1 if picture.visible is None else picture.visible
-        Prompts.checked(**clicks, visible=visible)  # before the work
+        Prompts.checked(**clicks, visible=picture.shown())  # before the work
         mask = selectable_tree(picture, settings, request.threads).select(**clicks)
         if earlier:
             _check_same_object(earlier[-1], mask)

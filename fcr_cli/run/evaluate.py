@@ -11,6 +11,7 @@ import numpy as np
 from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import SIZE, Ignored
+from fcr_cli.core.words import as_typed
 from fcr_cli.files.datasets.labels import read_stored
 from fcr_cli.files.datasets.layouts import open_truth
 from fcr_cli.files.datasets.results import listed, pair_results
@@ -160,20 +161,18 @@ class Job:
         with ThreadPoolExecutor(self.options.jobs) as pool:
             try:
                 ending = pool.map(score_image, self.images)
-                rows, ignored, among = zip(
-                    *(progress(ending, total=len(self.images)) if progress else ending)
-                )
+                if progress:
+                    ending = iter(progress(ending, total=len(self.images)))
+                rows, ignored, among = zip(*ending)
             finally:
                 pool.shutdown(cancel_futures=True)
         evaluations = [
             self._evaluation(index, column, protocol) for index, column in enumerate(zip(*rows))
         ]
         total, whole = np.asarray(sum(among)), len(self.dataset.names(self.options.split))
-        point = (
-            (float(score("recall", total)), float(score("precision", total)))
-            if np.any(total)
-            else None
-        )
+        point = None
+        if np.any(total):
+            point = float(score("recall", total)), float(score("precision", total))
         is_subset = self.options.subset and whole > len(self.images)
         subset = f"{len(self.images)} of {whole} images" if is_subset else ""
         return Comparison(evaluations, self._notes(is_lines, any(ignored)), subset, point)
@@ -218,8 +217,9 @@ class Job:
             if each.undetected
         ]
         if (value := self.options.ignore_label) is not None and not any_ignored:
-            shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
-            notes.append(f"No truth file holds {shown}, so --ignore-label left nothing out.")
+            notes.append(
+                f"No truth file holds {as_typed(value)}, so --ignore-label left nothing out."
+            )
         if is_lines:
             notes.append("The truth is boundaries alone, so there are no region scores.")
             if not self._reading.boundaries:
@@ -228,10 +228,8 @@ class Job:
 
 
 def _among_humans(truth: Truth, protocol: Protocol) -> np.ndarray | int:
-    only_f, total = (
-        Protocol({"f": protocol.sizes["f"]}, 1, tolerance=protocol.tolerance, nms=False),
-        0,
-    )
+    only_f = Protocol({"f": protocol.sizes["f"]}, 1, tolerance=protocol.tolerance, nms=False)
+    total = 0
     for i, own in enumerate(truth.humans if len(truth.humans) > 1 else []):
         result = Result(edges=own * 1.0) if truth.is_lines else Result([own])
         others = truth.humans[:i] + truth.humans[i + 1 :]

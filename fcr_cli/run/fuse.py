@@ -38,7 +38,8 @@ def fuse_files(
     shapes = {str(path): each.shape for path, each in zip(maps, given)}
     check_one_size(shapes | ({str(image): picture.rgb.shape} if picture else {}))
     labels = fused(given, picture, settings)
-    output = output.with_suffix(roomy_suffix(output.suffix, count := int(labels.max())))
+    count = int(labels.max())
+    output = output.with_suffix(roomy_suffix(output.suffix, count))
     files = [file for path in maps for file in (files_under(path) if path.is_dir() else [path])]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
     record = Record.of(settings, digest, maps[0])

@@ -23,7 +23,9 @@ def left_out(share: float, cause: str) -> str:
     """The share is never rounded to none or all."""
     if share == 0:
         return f"no pixel is {cause}"
-    amount = "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-    return (
-        f"{LEFT_OUT} {'under 0.1%' if share < 0.001 else amount} of the pixels, which are {cause}"
-    )
+    amount = f"{share:.1%}"
+    if share < 0.001:
+        amount = "under 0.1%"
+    elif 0.999 < share < 1:
+        amount = "over 99.9%"
+    return f"{LEFT_OUT} {amount} of the pixels, which are {cause}"

@@ -67,13 +67,10 @@ def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
         image = images[title]
         photo, truth, results = job.dataset.photos.get(image), job.truth(image), []
         for index, each in enumerate(comparison.evaluations):
-            result, cut = (
-                job.result(index, image, truth),
-                next(iter(each.summaries.values())).best_cut,
-            )
+            result = job.result(index, image, truth)
+            cut = next(iter(each.summaries.values())).best_cut
             results.append(result.labels_at(cut, each.protocol) if result.edges is None else result)
-        return Example(
-            read_picture(photo) if photo else None, results, truth.humans, truth.is_lines
-        )
+        picture = read_picture(photo) if photo else None
+        return Example(picture, results, truth.humans, truth.is_lines)
 
     return report(comparison, load, record, job.options.jobs)

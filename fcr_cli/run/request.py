@@ -50,12 +50,13 @@ def make_request(
     """`asked` adds to the `usual` outputs, unless it names the labels."""
     values = _over_config(config, values) if config else dict(values)
     mask, mask_by, tolerance = (values.pop(name, None) for name in _NOT_SETTINGS)
-    possible = possible_kinds(settings := make_settings(values))
+    settings = make_settings(values)
+    possible = possible_kinds(settings)
     if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
         methods = " or ".join(HIERARCHIES)
         raise SettingError(f"--save {impossible[0]} needs a hierarchy; add --method {methods}")
-    wanted = possible if "all" in asked else [*asked, *([] if "labels" in asked else usual)]
-    kinds = tuple(kind for kind in possible if kind in wanted)
+    wanted = asked if "labels" in asked else [*asked, *usual]
+    kinds = tuple(kind for kind in possible if kind in wanted or "all" in asked)
     tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     if mask_by is not None:
         mask_by = MASK_BY.check("mask_by", mask_by)

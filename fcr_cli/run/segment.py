@@ -11,7 +11,8 @@ from pkgutil import resolve_name
 import numpy as np
 
 from fcr_cli.core.errors import about
-from fcr_cli.core.settings import HierarchySettings, Settings
+from fcr_cli.core.settings import HierarchySettings
+from fcr_cli.core.words import as_typed, flag
 from fcr_cli.files.formats.label_files import roomy_suffix
 from fcr_cli.files.geo.georeference import read_georeference
 from fcr_cli.files.hub import with_model
@@ -51,7 +52,8 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
         notes, place_remarks = decoder.passed_over(), placing_remarks(place, request)
         kinds = placeable(request.kinds, place)
         earlier, others = _earlier_outputs(source, folder, request, record)
-        for made in earlier.values() if request.in_batch and not (request.force or others) else []:
+        may_skip = request.in_batch and not (request.force or others)
+        for made in earlier.values() if may_skip else []:
             count = int(made.fields.get("count", 0)) if made else 0
             wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
             if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
@@ -74,18 +76,13 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
             _command(source, request),
             pixel_size,
         )
-        contents = {
-            path: sealed(
-                resolve_name(f"fcr_cli.views.{OUTPUTS[each.fields['kind']].writer}")(
-                    result, each, path.suffix
-                )
-            )
-            for path, each in wanted.items()
-        }
+        contents = {}
+        for path, each in wanted.items():
+            write = resolve_name(f"fcr_cli.views.{OUTPUTS[each.fields['kind']].writer}")
+            contents[path] = sealed(write(result, each, path.suffix))
     # The label map may have changed between PNG and TIFF.
-    write_whole(
-        contents, [*others, *(p for p, made in earlier.items() if made and p not in contents)]
-    )
+    outdated = [path for path, made in earlier.items() if made and path not in contents]
+    write_whole(contents, [*others, *outdated])
     remarks += [*place_remarks, *found.hints]
     if stale := _stale_outputs(source, folder, next(iter(wanted.values()))):
         remarks.append(f"left from other settings: {', '.join(stale)}")
@@ -150,23 +147,24 @@ def _earlier_outputs(
         if ending in asked or is_others:
             check_not_input(path, [source, request.mask or source])
             intact = check_replaceable(path, record, request.force, same, remade)
-            earlier |= {path: intact} if ending in asked else {}
-            others |= {path: kind} if is_others else {}
+            if ending in asked:
+                earlier[path] = intact
+            if is_others:
+                others[path] = kind
     return earlier, others
 
 
 def _command(source: Path, request: Request) -> str:
-    """That makes these labels, but for the choice of cut, when run in the picture's folder."""
-    settings: Settings = request.settings
+    """The command that makes these labels, but for the choice of cut, in the picture's folder."""
+    settings = request.settings
     if not isinstance(settings, HierarchySettings):
         return ""
-    name = "./" * source.name.startswith("-") + source.name
+    name = f"./{source.name}" if source.name.startswith("-") else source.name
     words = ["fcr", "segment", name, "--method", settings.method]
     for each in fields(settings):
         value = getattr(settings, each.name)
         if value != each.default and each.name not in ("regions", "scale", "model"):
-            text = ",".join(map(str, value)) if isinstance(value, tuple) else value
-            words += [f"--{each.name.replace('_', '-')}", "native" if text is None else str(text)]
+            words += [flag(each.name), "native" if value is None else as_typed(value)]
     if request.mask:
         words += ["--mask", _seen_from(source.parent, request.mask)]
     if request.mask_by:

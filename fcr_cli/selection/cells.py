@@ -3,12 +3,15 @@
 import numpy as np
 from PIL import Image
 
+from fcr_cli.core.label_arrays import frame_of
 from fcr_cli.core.pixels import Picture
+from fcr_cli.core.settings import USUAL_SIZE
 from fcr_cli.core.sizes import nearest_indices
 from fcr_cli.kernels.colour import convert, rgb_planes
 from fcr_cli.kernels.heap import heap_pop, heap_push
 from fcr_cli.kernels.jit import kernel
 from fcr_cli.kernels.regions import region_borders
+from fcr_cli.methods.details.zone_graph import means
 from fcr_cli.methods.evidence import Evidence
 from fcr_cli.methods.hierarchy.forests import after_merges
 from fcr_cli.methods.hierarchy.tree import Tree
@@ -27,27 +30,20 @@ class Cells:
 
     def __init__(self, picture: Picture, evidence: Evidence, tree: Tree) -> None:
         """`tree` is the one that was made from `evidence`, at its size."""
-        rgb, visible = picture
-        shape = rgb.shape[:2]
-        odds = np.array(
-            [
-                Image.fromarray(each).resize(shape[::-1], Image.Resampling.BILINEAR)
-                for each in evidence.edges
-            ]
-        )
-        shown = np.ones(shape, bool) if visible is None else visible
+        rgb, shape = picture.rgb, picture.rgb.shape[:2]
+        smoothly = Image.Resampling.BILINEAR
+        odds = np.array([Image.fromarray(e).resize(shape[::-1], smoothly) for e in evidence.edges])
         self.labels, count = watershed(
-            odds[0], rgb, flat_pixels(rgb), shown, _CELL_SIZE, _COLOUR_WEIGHT
+            odds[0], rgb, flat_pixels(rgb), picture.shown(), _CELL_SIZE, _COLOUR_WEIGHT
         )
-        owners, self.unit = self.labels.reshape(-1), 320 / max(shape)
+        owners, self.unit = self.labels.reshape(-1), USUAL_SIZE / max(shape)
         pixels = np.bincount(owners)[1:]
 
-        def means(planes: np.ndarray) -> np.ndarray:
-            sums = [np.bincount(owners, each.reshape(-1))[1:] for each in planes]
-            return (np.array(sums) / pixels).astype(f32).T
+        def by_cell(planes: np.ndarray) -> np.ndarray:
+            return means(owners, planes.reshape(len(planes), -1).T, count + 1)[1:].astype(f32, "F")
 
-        self.areas, self.places = (pixels * self.unit**2).astype(f32), means(np.indices(shape))
-        self.lab, self.chances = means(convert(rgb_planes(rgb), "lab")), means(sigmoid(odds))
+        self.areas, self.places = (pixels * self.unit**2).astype(f32), by_cell(np.indices(shape))
+        self.lab, self.chances = by_cell(convert(rgb_planes(rgb), "lab")), by_cell(sigmoid(odds))
         # A pixel of each cell's own, since the centre of a bent one lies outside it.
         own = np.zeros(count + 1, int)
         own[owners] = np.arange(len(owners))
@@ -81,7 +77,7 @@ class Cells:
         self._starts = np.searchsorted(self.pairs.T.ravel()[order], np.arange(count + 1))
         self._others = self.pairs.T[::-1].ravel()[order].astype(np.int64)
         self._costs = (np.tile(costs, 2)[:, order] * _TICKS).astype(np.int64, order="C")
-        rim = np.concatenate([self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()])
+        rim = frame_of(self.labels)
         self.frame = (np.bincount(rim, minlength=count + 1)[1:] / len(rim)).astype(f32)
         # Objects often stand on the lower side, and ground lies along the others.
         sides = np.unique(np.append(self.labels[0], self.labels[: -(-3 * shape[0] // 4), [0, -1]]))

@@ -24,7 +24,7 @@ def from_prompts(cells: Cells, prompts: Prompts) -> list[np.ndarray]:
         offsets = (np.abs(cells.places - centre) / half).astype(f32)
         beyond = np.flatnonzero(offsets.max(1) > 1)
         in_box = [
-            ones * (1 + bool(len(inside))),
+            ones * (2 if len(inside) else 1),
             offsets.max(1).clip(max=1.2),
             offsets.min(1).clip(max=1.2),
         ]
@@ -52,12 +52,13 @@ def _growth(
     clicks outside it.
     """
     steps = (np.sqrt(costs) * (_STEPS / 10)).astype(int)
-    grown = [np.bincount(steps, each, _STEPS + 1).cumsum() for each in (cells.areas, cells.frame)]
-    area, frame = grown[0] + 1, grown[1]
+
+    def grown(values: np.ndarray) -> np.ndarray:
+        return np.bincount(steps, values, _STEPS + 1).cumsum()
+
+    area, frame = grown(cells.areas) + 1, grown(cells.frame)
     offsets = (cells.places - centre).T * cells.unit * cells.areas
-    middle = (
-        np.hypot(*(np.bincount(steps, each, _STEPS + 1).cumsum() for each in offsets)) / area**1.5
-    )
+    middle = np.hypot(*map(grown, offsets)) / area**1.5
     refused = np.append(cells.labels[tuple(outside.T)] - 1, beyond)
     ends = [int(np.searchsorted(frame, 0.12)), int(steps[refused].min(initial=_STEPS + 1))]
     later = np.minimum(np.arange(_STEPS + 1) + _STEPS // 16, _STEPS)
@@ -78,11 +79,11 @@ def _distances(cells: Cells, points: np.ndarray, clicked: np.ndarray) -> np.ndar
         return np.full((3 + len(cells.vectors), len(cells)), _NONE, f32)
     places = _squared_gaps(cells.places, points.astype(f32)) * f32(cells.unit / 30) ** 2
     colours = _squared_gaps(cells.lab, cells.lab[clicked]) / 300
-    meanings = [
+    embedded = [
         _squared_gaps(vectors, vectors[rows[clicked]]).min(0)[rows]
         for vectors, rows in zip(cells.vectors, cells.rows)
     ]
-    return np.array([places.min(0), colours.min(0), (places + colours).min(0), *meanings])
+    return np.array([places.min(0), colours.min(0), (places + colours).min(0), *embedded])
 
 
 def _squared_gaps(vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -94,7 +95,7 @@ def _squared_gaps(vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 
 def from_guess(cells: Cells, odds: np.ndarray) -> list[np.ndarray]:
-    """How each cell fits a first guess: its neighbours, its regions, its colour and its meaning."""
+    """How each cell fits a first guess: its neighbours, its regions, its colour and embeddings."""
     chance = sigmoid(odds)
     inner = cells.areas * chance**2 + f32(1e-9)
     size = np.sqrt(inner.sum())
@@ -110,12 +111,8 @@ def from_guess(cells: Cells, odds: np.ndarray) -> list[np.ndarray]:
         np.full_like(away, np.log1p(size)),
     ]
     for regions in cells.regions:
-        rows.append(
-            (
-                np.bincount(regions, cells.areas * chance)
-                / np.bincount(regions, cells.areas).clip(1e-9)
-            )[regions]
-        )
+        chosen = np.bincount(regions, cells.areas * chance)
+        rows.append((chosen / np.bincount(regions, cells.areas).clip(1e-9))[regions])
     for step, shift in (((12, 10, 10), 0), ((6, 5, 5), 0.5)):
         bins = np.floor(cells.lab / step + shift).astype(int) % 32 @ [1024, 32, 1]
         shares = [np.bincount(bins, each)[bins] / each.sum() + 1e-3 for each in (inner, outer)]
@@ -124,9 +121,6 @@ def from_guess(cells: Cells, odds: np.ndarray) -> list[np.ndarray]:
         weights = np.array(
             [np.bincount(own, each, len(vectors)) / each.sum() for each in (inner, outer)], f32
         )
-        rows += list(
-            np.log(_squared_gaps(vectors, np.einsum("kv,vc->kc", weights, vectors)) + f32(0.05))[
-                :, own
-            ]
-        )
+        centres = np.einsum("kv,vc->kc", weights, vectors)
+        rows += list(np.log(_squared_gaps(vectors, centres) + f32(0.05))[:, own])
     return rows

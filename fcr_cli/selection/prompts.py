@@ -25,7 +25,8 @@ class Prompts(NamedTuple):
             # Programs differ on whether a box ends on its last pixel or just after it.
             corners = np.sort(corners.reshape(-1, 2), axis=0)
             corners[-1] -= corners[-1] == visible.shape
-            if len(box := _points(corners, visible.shape)) != 2:
+            box = _points(corners, visible.shape)
+            if len(box) != 2:
                 raise FcrError("give one box")
         elif not len(picked):
             raise FcrError("give at least one point inside the object, or a box around it")

@@ -12,7 +12,7 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import USUAL_SIZE
 from fcr_cli.kernels.jit import kernel
-from fcr_cli.kernels.regions import connected_regions, relabelled
+from fcr_cli.kernels.regions import parts_of, relabelled
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.methods.tree.method import read_weights
@@ -22,6 +22,8 @@ from fcr_cli.selection.features import from_guess, from_prompts
 from fcr_cli.selection.prompts import Prompts
 
 SIDE = 640  # the longest that cells are drawn at
+_STEEPNESS = 1.5  # of the odds before blurring, so that sure cells keep their corners
+_ISLAND, _PINHOLE = 0.15, 0.003  # of the largest part; smaller ones are seldom meant
 
 
 class ClickSelector:
@@ -80,19 +82,16 @@ def _judge_cells(rule: Rule, inputs: np.ndarray, values: np.ndarray, odds: np.nd
 
 
 def as_mask(cells: Cells, odds: np.ndarray, prompts: Prompts) -> np.ndarray:
-    """With a smooth outline, and without stray islands or pinholes."""
-    levels = np.append(0, 255 * sigmoid(1.5 * odds)).astype(np.uint8)
+    """The cells' odds as a mask with a smooth outline, and without stray islands or pinholes."""
+    levels = np.append(0, 255 * sigmoid(_STEEPNESS * odds)).astype(np.uint8)
     levels[cells.labels[tuple(prompts.inside.T)]] = 255
     levels[cells.labels[tuple(prompts.outside.T)]] = levels[0] = 0
-    mask = (
-        np.asarray(Image.fromarray(levels.take(cells.labels)).filter(ImageFilter.BoxBlur(1))) > 127
-    )
+    blurred = Image.fromarray(levels.take(cells.labels)).filter(ImageFilter.BoxBlur(1))
+    mask = np.asarray(blurred) > 127
     prompts.enforce(mask, radius=1 / cells.unit)
-    parts, count = connected_regions(mask.view(np.uint8) + 1)
-    areas, is_object = np.bincount(parts.reshape(-1)), np.zeros(count + 1, bool)
-    starts = np.append(0, np.flatnonzero(np.diff(parts.reshape(-1))) + 1)
-    is_object[parts.flat[starts]] = mask.flat[starts]
+    parts, sides = parts_of(mask.view(np.uint8) + 1)
+    areas, is_object = np.bincount(parts.reshape(-1)), sides == 2
     largest = areas[is_object].max(initial=0)
-    kept = np.where(is_object, areas >= 0.15 * largest, areas < 0.003 * largest)
+    kept = np.where(is_object, areas >= _ISLAND * largest, areas < _PINHOLE * largest)
     kept[parts[tuple(prompts.inside.T)]], kept[parts[tuple(prompts.outside.T)]] = True, False
     return relabelled(parts, kept) > 0

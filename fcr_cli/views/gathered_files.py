@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,15 +20,11 @@ from fcr_cli.views.shapes.seams import paths
 _EDITED_PAST_READING = (FcrError, OSError, ValueError, LookupError, TypeError, csv.Error)
 
 
-class Gathered(NamedTuple):
-    content: bytes
-    lacking: list[str]  # the images that are not in it
-
-
-def gathered(kind: str, parts: Iterable[Part], record: Record) -> Gathered:
+def gathered(kind: str, parts: Iterable[Part], record: Record) -> tuple[bytes, list[str]]:
+    """The file's content, and the images that are not in it."""
     read, write = {"coco": (_read_coco, _coco), "csv": (_read_rows, _regions)}[kind]
     lacking: list[str] = []
-    return Gathered(write(_readable(parts, read, lacking), record), lacking)
+    return write(_readable(parts, read, lacking), record), lacking
 
 
 def _readable(

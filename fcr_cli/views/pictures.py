@@ -71,10 +71,8 @@ def stage_sheet(result: Segmentation, rgb: np.ndarray) -> np.ndarray:
 
 
 def _stage_tile(stage: Stage, shape: tuple[int, int]) -> np.ndarray:
-    values = (
-        false_colours(stage.values) if stage.values.dtype.kind == "i" else grey_levels(stage.values)
-    )
-    tile = Image.fromarray(resampled(values, shape)).convert("RGB")
+    paint = false_colours if stage.values.dtype.kind == "i" else grey_levels
+    tile = Image.fromarray(resampled(paint(stage.values), shape)).convert("RGB")
     if stage.points is not None:
         for point in (stage.points + 0.5) * max(shape) / max(stage.values.shape):
             ImageDraw.Draw(tile).circle(tuple(point), 3, fill="red", outline="white")

@@ -28,6 +28,8 @@ def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     numbers = [levels.astype("<f4").view("<i4"), merges.reshape(-1), piece_of, parts, lengths]
     is_large = pieces.size > _LOSSLESS_PIXELS and max(pieces.shape) < _JPEG_SIDE
     scale = DEFAULT_SCALE if settings["scale"] == "none" else float(settings["scale"])
+    opening = f"scale: {scale}" if settings["regions"] == "none" else f"regions: {regions}"
+    packed = zlib.compress(np.concatenate(numbers).astype("<i4").tobytes())
     filling = {
         "name": text(result.source.stem),
         "command": text(result.command),
@@ -37,12 +39,8 @@ def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
         "pieces": tree.piece_count,
         "parts": len(piece_of) - 1,
         "merges": len(merges),
-        "opening": f"{{scale: {scale}}}"
-        if settings["regions"] == "none"
-        else f"{{regions: {regions}}}",
-        "numbers": base64.b64encode(
-            zlib.compress(np.concatenate(numbers).astype("<i4").tobytes())
-        ).decode(),
+        "opening": f"{{{opening}}}",
+        "numbers": base64.b64encode(packed).decode(),
         "record": record,
     }
     return filled_template("tree_page.html", filling)

@@ -8,6 +8,7 @@ from fcr_cli.files.datasets.looks import Looks, doubt, is_flat_areas
 from fcr_cli.files.formats.object_masks import Mask, is_mask
 from fcr_cli.files.formats.stored import Reading, Stored
 
+_BRIGHTNESS = np.array([3, 6, 1, 10], np.int32)  # of red, green, blue and alpha
 _REMEDIES = {  # for a result, and for the truth
     Looks.LINES: ("score it with --edges", "say so with --boundaries bright or dark"),
     Looks.BANDS: ("score it with --edges", "say so with --boundaries bright or dark"),
@@ -69,9 +70,7 @@ def _one_label_per_colour(channels: list[np.ndarray]) -> tuple[np.ndarray, np.nd
     labels = colour_labels(values[..., :3], bits) if len(channels) > 2 else channels[0]
     if len(channels) != 3:  # an opaque pixel keeps its colour's label
         labels = labels | (~channels[-1]).astype(np.int64) << 3 * bits
-    return labels, np.einsum(
-        "yxc,c->yx", values, np.array([3, 6, 1, 10], np.int32)[: len(channels)]
-    )
+    return labels, np.einsum("yxc,c->yx", values, _BRIGHTNESS[: len(channels)])
 
 
 def _boundaries(brightness: np.ndarray, shade: str | None) -> np.ndarray:

@@ -246,7 +246,8 @@ def read_outlined(path: Path, as_paths: Callable[[np.ndarray], list]) -> Outline
     content = json.loads(read_text(path))
     names = {each["id"]: str(each["name"]) for each in content["categories"]}
     for each in content["annotations"]:
-        if isinstance(runs := each["segmentation"], dict) and not each["iscrowd"]:
+        runs = each["segmentation"]
+        if isinstance(runs, dict) and not each["iscrowd"]:
             each["segmentation"] = as_paths(_mask(each, image_shape(*runs["size"])).pixels().T)
     annotations = [(names[each["category_id"]], each) for each in content["annotations"]]
     return Outlined(content["images"][0], annotations)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fcr_cli.core.errors import describe
 from fcr_cli.files.geo.sidecars import beside, has_map_boxes, sidecars
-from fcr_cli.files.images.decoder import Decoder
+from fcr_cli.files.images.decoder import MIRRORED, TRANSPOSED, UPSIDE_DOWN, Decoder
 from fcr_cli.files.images.geotags import Tags, dot_with, geotags_of
 
 _NEEDS_EXTRA = 'needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
@@ -132,11 +132,11 @@ def _turned(place: Georeference, orientation: int, width: int, height: int) -> G
     if place.rpcs:
         raise ValueError("a camera model does not fit a picture that is stored turned")
     to_upright = np.eye(3)
-    if orientation >= 5:
+    if orientation in TRANSPOSED:
         to_upright, width, height = to_upright[[1, 0, 2]], height, width
-    if orientation in (2, 3, 6, 7):
+    if orientation in MIRRORED:
         to_upright[0] = [0, 0, width] - to_upright[0]
-    if orientation in (3, 4, 7, 8):
+    if orientation in UPSIDE_DOWN:
         to_upright[1] = [0, 0, height] - to_upright[1]
     if place.transform:
         matrix = np.reshape(place.transform, (2, 3)) @ np.linalg.inv(to_upright)

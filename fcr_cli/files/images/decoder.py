@@ -13,7 +13,8 @@ from fcr_cli.files.images.pixel_size import PixelSize
 Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
 INCH, _CENTIMETRE = 2, 3  # as TIFF and EXIF number them
 _UNITS_PER_INCH = {INCH: 1, _CENTIMETRE: 2.54}
-_TRANSPOSED = (5, 6, 7, 8)  # of EXIF's orientations
+# The EXIF orientations that need each step to be upright, in this order.
+TRANSPOSED, UPSIDE_DOWN, MIRRORED = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
 
 
 class Samples(NamedTuple):
@@ -62,11 +63,11 @@ class Decoder(ABC):
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
     """Turned and mirrored as an EXIF orientation says."""
-    if orientation in _TRANSPOSED:
+    if orientation in TRANSPOSED:
         values = values.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
+    if orientation in UPSIDE_DOWN:
         values = values[::-1]
-    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+    return values[:, ::-1] if orientation in MIRRORED else values
 
 
 def upright_resolution(stored: Sequence[float], unit: int, orientation: int) -> Resolution | None:
@@ -74,7 +75,7 @@ def upright_resolution(stored: Sequence[float], unit: int, orientation: int) -> 
     across, down = (float(each) * _UNITS_PER_INCH.get(unit, 0) for each in stored)
     if not (across > 0 and down > 0):
         return None
-    return (down, across) if orientation in _TRANSPOSED else (across, down)
+    return (down, across) if orientation in TRANSPOSED else (across, down)
 
 
 def at_full_depth(values: np.ndarray, top: int) -> np.ndarray:

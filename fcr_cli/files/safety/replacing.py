@@ -70,7 +70,6 @@ def _is_unedited(content: bytes, made: Record, first_table: Callable[[], bytes |
     if made.fields.get("kind") == "csv":
         return without_record(content) == first_table()
     if made.fields.get("kind") == "batch":
-        return bool(
-            re.fullmatch(b"%b(?:%b)*+" % (_FIRST_BATCH_HEADINGS, _FIRST_BATCH_ROW), content)
-        )
+        table = b"%b(?:%b)*+" % (_FIRST_BATCH_HEADINGS, _FIRST_BATCH_ROW)
+        return bool(re.fullmatch(table, content))
     return True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcr_cli.core.label_arrays import frame_of
 from fcr_cli.methods.details.zone_graph import ZoneGraph, means
 from fcr_cli.methods.details.zones import Zones
 
@@ -25,9 +26,8 @@ class Clumps(NamedTuple):
     graph: ZoneGraph  # of canvases, strokes of ink, and other clumps
     is_canvas: np.ndarray
     is_ink: np.ndarray  # as a flat canvas also is
-    roughness: (
-        np.ndarray
-    )  # by region: how far its pixels of canvas stray from their ground's colour
+    # By region: how far its pixels of canvas stray from their ground's colour.
+    roughness: np.ndarray
 
 
 def find_clumps(zones: Zones, regions: np.ndarray) -> Clumps:
@@ -42,8 +42,7 @@ def find_clumps(zones: Zones, regions: np.ndarray) -> Clumps:
 
     here, there = zones.rgb.reshape(-1, 3)[graph.steps[:, :2].T].astype(np.int16)
     is_crisp = graph.along_rims(np.abs(here - there).max(1)) >= _CRISP * zones.tolerance
-    frame = np.concatenate([zones.labels[[0, -1]].ravel(), zones.labels[:, [0, -1]].ravel()])
-    at_frame = np.bincount(graph.numbers[frame], minlength=count) > 0
+    at_frame = np.bincount(graph.numbers[frame_of(zones.labels)], minlength=count) > 0
     is_canvas = graph.is_ground & (is_flat | (is_smooth & at_frame))
     is_canvas &= is_crisp | (shares >= _LARGEST_BLOB)
 

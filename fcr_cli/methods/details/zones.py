@@ -19,6 +19,7 @@ _SMOOTHED_ABOVE = (1.5, 5, 10)  # once more for each of these that the noise pas
 _RINGING_REACH, _RINGING_SHARE = 11, 0.14  # a JPEG ripples this far from an edge
 _LEAST_GROUND = 40  # plain pixels
 _GROUND_SHARES, _THING_SHARE = (0.0, 0.25, 0.5), 0.58  # of the contrast
+_PLAIN_REACH, _EDGE_REACH = 2, 3  # pixels that must be alike; and that a soft edge spans
 _HIDDEN = -1
 
 
@@ -40,7 +41,7 @@ def find_zones(picture: Picture, noise: float) -> Zones:
         noise = survey(Picture(rgb, visible)).noise
     tolerance = max(_LEAST_TOLERANCE, round(1 + _TOLERANCE_PER_NOISE * noise))
     rgb = plain(rgb, np.uint8)
-    low, high = _around(np.minimum, rgb, 2), _around(np.maximum, rgb, 2)
+    low, high = _widened(rgb, rgb, _PLAIN_REACH)
     is_plain = _largest_channel(high - low) <= tolerance
     labels, count = connected_regions(is_plain if visible is None else is_plain & visible)
     large = np.bincount(labels.reshape(-1), minlength=count + 1) >= _LEAST_GROUND
@@ -48,13 +49,11 @@ def find_zones(picture: Picture, noise: float) -> Zones:
     labels, grounds = relabelled(labels, np.cumsum(large) * large), int(large.sum())
     if visible is not None:
         labels[~visible] = _HIDDEN
-    low, high, colours = _around(np.minimum, low, 1), _around(np.maximum, high, 1), rgb.copy()
+    low, high = _widened(low, high, _EDGE_REACH - _PLAIN_REACH)
+    colours = rgb.copy()
     maps = (labels.reshape(-1), *(each.reshape(-1, 3) for each in (rgb, low, high, colours)))
     queue = np.empty(labels.size, np.int32)
-    wide = (
-        _around(pick, each, _RINGING_REACH - 3).reshape(-1, 3)
-        for pick, each in ((np.minimum, low), (np.maximum, high))
-    )
+    wide = (each.reshape(-1, 3) for each in _widened(low, high, _RINGING_REACH - _EDGE_REACH))
     rippled = (*maps[:2], *wide, maps[4])
     for share in _GROUND_SHARES:
         _grow(maps, labels.shape[1], _frontier(labels), queue, share, tolerance, False, 0)
@@ -64,6 +63,10 @@ def find_zones(picture: Picture, noise: float) -> Zones:
     seeds = rest[np.argsort(~_largest_channel(np.maximum(own - lows, highs - own)), kind="stable")]
     _grow(maps, labels.shape[1], seeds, queue, _THING_SHARE, tolerance, True, grounds)
     return Zones(np.maximum(labels, 0, out=labels), grounds, colours, rgb, tolerance)
+
+
+def _widened(low: np.ndarray, high: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    return _around(np.minimum, low, reach), _around(np.maximum, high, reach)
 
 
 def _around(pick: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
@@ -131,9 +134,8 @@ def _grow(
                 contrast = max(
                     _distance(low, there, colours, here), _distance(high, there, colours, here)
                 )
-                if _distance(rgb, there, colours, here) <= max(
-                    tolerance, share * max(contrast, least)
-                ):
+                limit = max(tolerance, share * max(contrast, least))
+                if _distance(rgb, there, colours, here) <= limit:
                     labels[there], queue[tail] = labels[here], there
                     tail += 1
                     for c in range(3):

@@ -6,16 +6,7 @@ import numpy as np
 
 from fcr_cli.kernels.jit import kernel, plain
 from fcr_cli.kernels.sets import find, unite
-from fcr_cli.kernels.simd import (
-    LANES,
-    choose,
-    less,
-    load,
-    splat,
-    store,
-    to_floats,
-    whole_vectors,
-)
+from fcr_cli.kernels.simd import LANES, choose, less, load, splat, store, to_floats, whole_vectors
 
 FEATURES = 5  # x and y come first
 

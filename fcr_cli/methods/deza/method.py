@@ -32,9 +32,8 @@ def segment(
         return classes.reshape(grey.shape)
 
     stages = [Stage("Starting centres", grey / 255, points=features[:2, starts].T)]
-    for members, centres in islice(
-        rounds(features, scales, starts, threshold), settings.iterations
-    ):
+    states = rounds(features, scales, starts, threshold)
+    for members, centres in islice(states, settings.iterations):
         if len(stages) == 1:
             stages.append(Stage("First round", as_map(members), points=centres[:, :2]))
     classes = as_map(members)

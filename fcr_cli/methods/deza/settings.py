@@ -4,15 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from fcr_cli.core.settings import (
-    Kind,
-    Settings,
-    items,
-    number,
-    require,
-    setting,
-    whole,
-)
+from fcr_cli.core.settings import Kind, Settings, items, number, require, setting, whole
 
 
 def _parse_weights(value: Any) -> tuple[float, ...]:

@@ -59,9 +59,8 @@ def _nearest_by_sum(
         for i in range(len(nearest)):
             distance = to_empty
             for j in range(starts[i], starts[i + 1]):
-                distance += (
-                    _term(kind, np.float64(counts[j]), means[k, bins[j]]) - if_empty[bins[j]]
-                )
+                n = bins[j]
+                distance += _term(kind, np.float64(counts[j]), means[k, n]) - if_empty[n]
             if distance < least[i]:
                 least[i], nearest[i] = distance, k
 

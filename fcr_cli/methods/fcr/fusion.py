@@ -16,18 +16,17 @@ from fcr_cli.methods.hierarchy.pyramid import filled
 
 
 def fused(given: Sequence[np.ndarray], picture: Picture | None, chosen: FcrSettings) -> np.ndarray:
-    """All have one size. With a picture, the merging step runs too."""
+    """Fuse maps of one size. With a picture, the merging step runs too."""
     shown = ~np.logical_or.reduce([np.ma.getmaskarray(each) for each in given])
-    if picture and picture.visible is not None:
-        shown &= picture.visible
+    if picture:
+        shown &= picture.shown()
     if not shown.any():
         return np.zeros(shown.shape, np.int32)
     visible = None if shown.all() else shown
     needed = shown.size * (fcr.bytes_per_pixel(chosen, 1) + 16 * len(given))
     with memory_for(needed, "shrink the maps first"):
-        classes = fcr.fuse(
-            [compact(filled(np.asarray(m), visible)) for m in given], visible, chosen
-        )
+        maps = [compact(filled(np.asarray(each), visible)) for each in given]
+        classes = fcr.fuse(maps, visible, chosen)
         if picture is None:
             return connected_regions(classes)[0]
         return fcr.merge(classes, fcr.merging_codes(filled(picture.rgb, visible), chosen), chosen)

@@ -194,11 +194,8 @@ def _distance(
     for _ in range(windows.most_blocks):
         block = item // LANES
         inside = equal(load(windows.owners, block * LANES), windows.owners[block, item % LANES])
-        base, closeness, first = (
-            block * windows.roots.shape[1],
-            choose(inside, splat(0.0), splat(-np.inf)),
-            0,
-        )
+        base, first = block * windows.roots.shape[1], 0
+        closeness = choose(inside, splat(0.0), splat(-np.inf))
         for space in range(len(ends)):
             gap = splat(float(_ONE))
             for j in range(first, ends[space]):

@@ -119,7 +119,7 @@ def merge(
         window=settings.window,
         stride=_stride(np.count_nonzero(classes), settings),
         min_size=settings.min_size,
-        thresholds=[0.0, *[settings.kappa] * (settings.passes if settings.kappa else 0)],
+        thresholds=[0.0, *[settings.kappa] * settings.passes] if settings.kappa else [0.0],
     )
     return connected_regions(merged)[0]
 

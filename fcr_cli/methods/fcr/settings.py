@@ -2,14 +2,7 @@
 
 from dataclasses import dataclass
 
-from fcr_cli.core.settings import (
-    Settings,
-    number,
-    one_of,
-    setting,
-    some_of,
-    whole,
-)
+from fcr_cli.core.settings import Settings, number, one_of, setting, some_of, whole
 
 SPACES = ("rgb", "hsv", "yiq", "xyz", "lab", "luv")
 DISTANCES = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fcr_cli.kernels.jit import kernel, plain
-from fcr_cli.kernels.sets import find, unite
+from fcr_cli.kernels.sets import find, number_sets, unite
 
 
 def after_merges(count: int, merges: np.ndarray) -> np.ndarray:
@@ -17,13 +17,7 @@ def after_merges(count: int, merges: np.ndarray) -> np.ndarray:
 def _apply_merges(merges: np.ndarray, table: np.ndarray) -> None:
     for i in range(len(merges)):
         unite(table, merges[i, 0], merges[i, 1])
-    regions = 0
-    for piece in range(1, len(table)):
-        if table[piece] == piece:
-            regions += 1
-            table[piece] = regions
-        else:
-            table[piece] = table[table[piece]]
+    number_sets(table)
 
 
 def spanning(count: int, pairs: np.ndarray) -> np.ndarray:

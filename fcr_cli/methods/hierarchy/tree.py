@@ -237,10 +237,8 @@ class Tree:
             early = small_merges(np.bincount(tree._pieces.reshape(-1)), tree._merges, min_size)
             table = after_merges(tree._count, tree._merges[early])
             pieces, merges = relabelled(tree._pieces, table), table[tree._merges[~early]]
-            self._trimmed = (
-                min_size,
-                Tree.trusted(pieces, merges.astype(np.int32), tree._levels[~early]),
-            )
+            trimmed = Tree.trusted(pieces, merges.astype(np.int32), tree._levels[~early])
+            self._trimmed = min_size, trimmed
         return self._trimmed[1]
 
 

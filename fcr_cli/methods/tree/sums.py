@@ -117,10 +117,8 @@ def _measure_regions(
             sums[piece, LIGHTS + _bin(light, 20, 100)] += 1
             sums[piece, CHROMAS + _bin(a, -26, 38)] += 1
             sums[piece, CHROMAS + LANES + _bin(b, -34, 46)] += 1
-            dx, dy = (
-                lab[0, y, min(x + 1, width - 1)] - lab[0, y, max(x - 1, 0)],
-                below[x] - above[x],
-            )
+            dx = lab[0, y, min(x + 1, width - 1)] - lab[0, y, max(x - 1, 0)]
+            dy = below[x] - above[x]
             power = dx * dx + dy * dy
             upright, slanted = dx * dx - dy * dy, 2 * dx * dy
             turn = 2 + (slanted > 0) if abs(slanted) > abs(upright) else int(upright > 0)

@@ -57,9 +57,8 @@ def watershed(
     maps = plain(odds, np.float32), flat, plain(visible, bool)
     for down, step in enumerate((1, odds.shape[1])):
         changes = colour_changes(planes, step)
-        sizes[step:-step] *= ~on_ramps(
-            changes, colour_changes(planes, 2 * step), flat.ravel(), step
-        )
+        across = colour_changes(planes, 2 * step)
+        sizes[step:-step] *= ~on_ramps(changes, across, flat.ravel(), step)
         _measure_steps(*maps, changes, heights, down, levels)
     levels = levels.reshape(-1)
     order, ends = np.empty(len(levels), np.uint32), np.zeros(_LEVELS + 1, np.int64)
@@ -69,7 +68,7 @@ def watershed(
 
 
 def colour_changes(planes: np.ndarray, step: int) -> np.ndarray:
-    """Of colour, from each pixel to the one `step` further on."""
+    """The change of colour from each pixel to the one `step` further on."""
     red, green, blue = (np.abs(each[step:] - each[:-step]) for each in planes)
     return red + green + blue
 
@@ -100,12 +99,8 @@ def _measure_steps(
         row = changes[y * odds.shape[1] :]
         for x in range(odds.shape[1] - 1 + down):
             v, u = np.uint64(y + down), np.uint64(x + 1 - down)
-            level = (
-                np.int32(
-                    (odds[y, x] + odds[v, u] + np.float32(32)) * np.float32(_LEVELS_PER_ODDS / 2)
-                )
-                + heights[np.uint16(row[x])]
-            )
+            both = odds[y, x] + odds[v, u] + np.float32(32)
+            level = np.int32(both * np.float32(_LEVELS_PER_ODDS / 2)) + heights[np.uint16(row[x])]
             level = 0 if flat[y, x] | flat[v, u] else min(max(level, 1), _LEVELS - 1)
             levels[y, x, np.uint64(down)] = level if visible[y, x] & visible[v, u] else _LEVELS
 

@@ -5,7 +5,8 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import solid_share
 
-_MARGIN, _FADE = 1.01, 5
+_MARGIN, _FADE = 1.01, 5  # as in Dollár's code
+_STRONG, _THICK = 0.25, 0.2  # a share of the top edge; thinned edges are seldom this solid
 
 
 def ready_to_score(edges: np.ndarray, nms: bool | None) -> np.ndarray:
@@ -16,7 +17,7 @@ def ready_to_score(edges: np.ndarray, nms: bool | None) -> np.ndarray:
         )
     if nms:
         return suppressed(edges)
-    if nms is None and solid_share(edges > 0.25 * edges.max()) > 0.2:
+    if nms is None and solid_share(edges > _STRONG * edges.max()) > _THICK:
         raise FcrError(
             "its edges are thick, as a network's raw output is; thin them as papers do with "
             "--nms, or score them as they are with --no-nms"

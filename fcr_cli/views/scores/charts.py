@@ -13,7 +13,6 @@ from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.table import TABLE, TITLES
-from fcr_cli.metrics.tally import harmonic_mean
 
 COLOURS = ("#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
 _GREEN = "#009e73"
@@ -36,9 +35,8 @@ def plot_file(comparison: Comparison, suffix: str, record: Record) -> bytes:
         content = _saved(_precision_recall(comparison), suffix[1:])
     if suffix == ".png":
         return png_with_record(content, record)
-    return (
-        content + (f"% {record}\n%%EOF\n" if suffix == ".pdf" else f"<!-- {record} -->\n").encode()
-    )
+    comment = f"% {record}\n%%EOF\n" if suffix == ".pdf" else f"<!-- {record} -->\n"
+    return content + comment.encode()
 
 
 def report_charts(comparison: Comparison) -> dict[str, bytes]:
@@ -82,7 +80,7 @@ def _precision_recall(comparison: Comparison) -> Figure:
         entries.append((summaries["f"].ods, printable(each.name), handle))
     if comparison.humans:
         (handle,) = axes.plot(*comparison.humans, "D", color=_GREEN, ms=6, clip_on=False)
-        entries.append((float(harmonic_mean(*np.array(comparison.humans))), "Humans", handle))
+        entries.append((comparison.humans_f or 0, "Humans", handle))
     entries.sort(key=lambda entry: -entry[0])
     names = [
         f"[F = {f:.3f}] {name if len(name) <= 44 else '…' + name[-43:]}" for f, name, _ in entries
@@ -108,14 +106,12 @@ def _figures(comparison: Comparison) -> Iterator[tuple[str, Figure]]:
         }
         values = {ink: each.summaries[metric].by_image.round(6) for ink, each in having.items()}
         every = np.concatenate(list(values.values()))
-        edges = np.histogram_bin_edges(
-            every, int(np.clip(np.sqrt(len(every) / len(having)) * 1.5, 5, 30))
-        )
+        bins = int(np.clip(np.sqrt(len(every) / len(having)) * 1.5, 5, 30))
+        edges = np.histogram_bin_edges(every, bins)
         figure, axes = _small_chart(TITLES[metric], "Images")
         for ink, scores in values.items():
-            axes.stairs(
-                np.histogram(scores, edges)[0], edges, fill=True, fc=f"{ink}30", ec=ink, lw=1.5
-            )
+            counts = np.histogram(scores, edges)[0]
+            axes.stairs(counts, edges, fill=True, fc=f"{ink}30", ec=ink, lw=1.5)
         yield f"Images against {TITLES[metric]}", figure
         for word in {each.cut_word for each in having.values() if each.thresholds is not None}:
             figure, axes = _small_chart(word.capitalize(), TITLES[metric])

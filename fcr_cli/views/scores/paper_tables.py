@@ -6,13 +6,10 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from fcr_cli.files.names import printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.table import TABLE, TITLES
-from fcr_cli.metrics.tally import harmonic_mean
 from fcr_cli.views.scores.tables import Table, captions
 
 _LATEX = {
@@ -55,7 +52,7 @@ def _cells(
         (m for m in comparison.metrics if "f" not in TABLE[m].comes_with), key=lambda m: m != "f"
     )
     table = [["Method"], *([text(each.name)] for each in evaluations)]
-    human = float(harmonic_mean(*np.array(comparison.humans))) if comparison.humans else None
+    human = comparison.humans_f
     humans = ["Humans"]
     for metric in metrics:
         own = [each.summaries.get(metric) for each in evaluations]
@@ -72,15 +69,11 @@ def _cells(
             best = max(sign * round(each, digits) for each in values if each is not None)
             for row, value in zip(table[1:], values):
                 cell = none if value is None else f"{value:.{digits}f}"
-                row.append(
-                    bold(cell)
-                    if value is not None and sign and sign * round(value, digits) == best
-                    else cell
-                )
-            humans.append(
-                f"{human:.3f}" if human and metric == "f" and name in ("ODS", "OIS") else none
-            )
-    return [table[0], *[humans] * bool(human), *table[1:]]
+                is_best = value is not None and sign and sign * round(value, digits) == best
+                row.append(bold(cell) if is_best else cell)
+            has_humans = human and metric == "f" and name in ("ODS", "OIS")
+            humans.append(f"{human:.3f}" if has_humans else none)
+    return [table[0], humans, *table[1:]] if human else table
 
 
 def _one_line(text: str) -> str:
@@ -90,20 +83,15 @@ def _one_line(text: str) -> str:
 def _latex_text(text: str) -> str:
     def letter(each: str) -> str:
         base, *marks = list(unicodedata.normalize("NFD", each))
-        if (
-            base.isascii()
-            and len(marks) < 2
-            and each < "ƀ"
-            and all(m in _LATEX_ACCENTS for m in marks)
-        ) or each in "ßæÆøØłŁ":
+        fits_font = len(marks) < 2 and all(mark in _LATEX_ACCENTS for mark in marks)
+        if (base.isascii() and fits_font and each < "ƀ") or each in "ßæÆøØłŁ":
             return _LATEX.get(each, each)
         return f"{{[}}U+{ord(each):04X}]"
 
-    return re.sub(
-        r"-(?=-)", "-{}", "".join(map(letter, unicodedata.normalize("NFC", _one_line(text))))
-    )
+    letters = map(letter, unicodedata.normalize("NFC", _one_line(text)))
+    return re.sub(r"-(?=-)", "-{}", "".join(letters))
 
 
 def _markdown_text(text: str) -> str:
-    plain = set(" .,;:%/-+=()?'\"")
-    return "".join("\\" * (c in string.punctuation and c not in plain) + c for c in _one_line(text))
+    special = set(string.punctuation) - set(".,;:%/-+=()?'\"")
+    return "".join("\\" + each if each in special else each for each in _one_line(text))

@@ -87,9 +87,8 @@ def _rankings(comparison: Comparison) -> dict[str, np.ndarray]:
         for each, merit in zip(having, merits):
             rankings[f"{TITLES[metric]} of {each.name}"] = merit
         for each, merit in zip(having[1:], merits[1:]):
-            rankings[f"{TITLES[metric]}: gain of {each.name} on {having[0].name}"] = (
-                merit - merits[0]
-            )
+            name = f"{TITLES[metric]}: gain of {each.name} on {having[0].name}"
+            rankings[name] = merit - merits[0]
     return rankings
 
 
@@ -116,13 +115,11 @@ def _section(
             shown = Result(edges=each * 1.0) if is_lines else each
             tiles.append((f"Truth {number} of {len(humans)}", _map_url(shown, shape)))
         if photo is not None:
-            shown = np.ones(photo.rgb.shape[:2], bool) if photo.visible is None else photo.visible
-            tiles.insert(
-                0, ("Photo", picture_url(pictures.reduced(photo.rgb, shown, _SIDE)[0], 80))
-            )
+            small = pictures.reduced(photo.rgb, photo.shown(), _SIDE)[0]
+            tiles.insert(0, ("Photo", picture_url(small, 80)))
     figures = "".join(
         "<figure>"
-        + f'<img src="{url}" alt="">' * bool(url)
+        + (f'<img src="{url}" alt="">' if url else "")
         + f"<figcaption>{text(caption)}</figcaption></figure>"
         for caption, url in tiles
     )
@@ -139,6 +136,5 @@ def _map_url(values: np.ndarray | Result, shape: tuple[int, int]) -> str:
             strongest = np.maximum.reduceat(strongest, starts, axis)
         return picture_url(pictures.grey_levels(1 - strongest))
     small = resampled(values, shape)
-    return picture_url(
-        pictures.false_colours((compact(np.asarray(small)) + 1) * ~np.ma.getmaskarray(small))
-    )
+    numbers = (compact(np.asarray(small)) + 1) * ~np.ma.getmaskarray(small)
+    return picture_url(pictures.false_colours(numbers))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fcr_cli.core.words import counted
 from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.intervals import CONFIDENCE, FEWEST_FOR_INTERVALS
 from fcr_cli.metrics.summary import Spread, Summary
@@ -34,10 +35,10 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
         for size, metrics in _by_size(comparison).items()
     )
     fewest, most = min(each.humans for each in scored), max(each.humans for each in scored)
-    maps = f"{fewest} to {most} truth maps" if fewest < most else _counted(most, "truth map")
+    maps = f"{fewest} to {most} truth maps" if fewest < most else counted(most, "truth map")
     shares = [each.share for each in scored]
     least = f" ({_percent(min(shares))} in one image)" if np.ptp(shares) > 0.001 else ""
-    images = f"Subset: {comparison.subset}" if comparison.subset else _counted(count, "image")
+    images = f"Subset: {comparison.subset}" if comparison.subset else counted(count, "image")
     lines = [
         f"{images}. {sizes}.",
         f"{maps} for each image; {_percent(np.mean(shares))} of the pixels were scored{least}.",
@@ -62,10 +63,6 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
     return lines + comparison.notes
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
 def _percent(share: float | np.floating) -> str:
     """Never 100% unless it is all."""
     return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
@@ -75,10 +72,8 @@ def verdicts(comparison: Comparison) -> list[str]:
     """For each score, which result is best, and whether it is clearly ahead of the next."""
     lines = []
     for metric in (name for name in comparison.metrics if not TABLE[name].comes_with):
-        sign, having = (
-            TABLE[metric].sign,
-            [e for e in comparison.evaluations if metric in e.summaries],
-        )
+        sign = TABLE[metric].sign
+        having = [each for each in comparison.evaluations if metric in each.summaries]
         if len(having) < 2:
             continue
         best, second, *_ = sorted(having, key=lambda each: -sign * each.summaries[metric].ods)
@@ -102,30 +97,20 @@ def main_table(comparison: Comparison) -> Table:
     evaluations, metrics = comparison.evaluations, comparison.metrics
     table = [["Results", *(TITLES[metric] for metric in metrics)]]
     for each in evaluations:
-        table.append(
-            [
-                each.title,
-                *(f"{each.summaries[m].ods:.4f}" if m in each.summaries else "-" for m in metrics),
-            ]
-        )
+        scores = (f"{each.summaries[m].ods:.4f}" if m in each.summaries else "-" for m in metrics)
+        table.append([each.title, *scores])
         if len(evaluations) == 1:
             continue
-        has_intervals, spreads = (
-            len(each.images) >= FEWEST_FOR_INTERVALS,
-            _spreads(each, comparison),
-        )
+        has_intervals = len(each.images) >= FEWEST_FOR_INTERVALS
+        spreads = _spreads(each, comparison)
         forms = {"  interval": "[{0.low:.4f}, {0.high:.4f}]"} if has_intervals else {}
         if each is not evaluations[0]:
             forms["  difference"] = "{0.diff:+.4f}"
-            forms |= (
-                {"  its interval": "[{0.diff_low:+.4f}, {0.diff_high:+.4f}]"}
-                if has_intervals
-                else {}
-            )
+            if has_intervals:
+                forms["  its interval"] = "[{0.diff_low:+.4f}, {0.diff_high:+.4f}]"
         for name, form in forms.items():
-            table.append(
-                [name, *(form.format(spreads[m]) if m in spreads else "" for m in metrics)]
-            )
+            cells = (form.format(spreads[m]) if m in spreads else "" for m in metrics)
+            table.append([name, *cells])
     return table
 
 
@@ -155,10 +140,8 @@ def cuts_table(evaluation: Evaluation) -> Table:
 
 def _cut_rows(evaluation: Evaluation, prefix: str) -> Iterator[tuple[str, dict[str, float]]]:
     for i, threshold in enumerate([] if evaluation.thresholds is None else evaluation.thresholds):
-        yield (
-            f"{prefix}{threshold:g}",
-            {m: float(s.by_cut[i]) for m, s in evaluation.summaries.items()},
-        )
+        values = {metric: float(each.by_cut[i]) for metric, each in evaluation.summaries.items()}
+        yield f"{prefix}{threshold:g}", values
     yield "ODS", _values(evaluation, lambda each: each.ods)
     yield "OIS", _values(evaluation, lambda each: each.ois)
 
@@ -198,9 +181,8 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         cells = {"image": name, "results": each.name, "subset": comparison.subset}
         cells |= {"cut": "" if each.thresholds is None else cut}
         numbers = {TITLES[metric]: value for metric, value in values.items()}
-        numbers["truth_maps"] = (
-            np.mean([s.humans for s in scored]) if not side else scored[0].humans
-        )
+        humans = [each.humans for each in scored]
+        numbers["truth_maps"] = humans[0] if side else np.mean(humans)
         numbers["scored_share"] = np.mean([s.share for s in scored])
         if each.curve and not side and cut == "ODS":
             numbers |= {"AP": each.curve.curve_area, "R50": each.curve.recall_at_half}
@@ -221,11 +203,8 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
             rows[-1] |= {
                 f"{TITLES[metric]}_{part}": value for part, value in spread._asdict().items()
             }
-    header = [
-        "image",
-        *(TITLES[m] for m in dict.fromkeys([*PAPER_METRICS, *comparison.metrics])),
-        *size_names,
-    ]
+    metrics = dict.fromkeys([*PAPER_METRICS, *comparison.metrics])
+    header = ["image", *(TITLES[metric] for metric in metrics), *size_names]
     if any(each.thresholds is not None for each in evaluations):
         header.append("cut")
     if compared:
