@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import measure
 
-from fcr_cli.files.formats.object_masks import from_masks
+from fcr_cli.files.formats.object_masks import Mask, as_objects
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.hierarchy.pyramid import filled
 
@@ -39,7 +39,7 @@ def automatic(
             kept.append(packed[i])
     shape = image.shape[:2]
     masks = [np.unpackbits(each, count=image.size // 3).reshape(shape) for each in kept]
-    labels = from_masks(masks, shape)
+    labels = as_objects([Mask.of(each) for each in masks], shape)
     for number, mask in enumerate(sorted(masks, key=np.sum) if winner == "larger" else [], 1):
         labels[mask > 0] = number
     seams = (labels == 0) & ~ndimage.binary_opening(labels == 0, iterations=3)

@@ -90,9 +90,7 @@ def segment_tree(
     if misplaced := settings.keys() & {"regions", "scale"}:
         raise SettingError(f"{misplaced.pop()} chooses a cut; give it to the tree's cut()")
     method = one_of(HIERARCHIES).check("method", method)
-    chosen: Any = make_settings(
-        {"method": method, "seed": seed, "work_size": work_size, **settings}
-    )
+    chosen = make_settings({"method": method, "seed": seed, "work_size": work_size, **settings})
     picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
     own = picture._replace(rgb=picture.rgb.copy())  # the caller may reuse its array
     return selectable_tree(own, chosen, threads)

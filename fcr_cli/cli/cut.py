@@ -79,9 +79,8 @@ def command(
     """
     if not (inside or box):
         raise SettingError("say where the object is, with --at X,Y or --box X0,Y0,X1,Y1")
-    request = request_from(
-        flags | {"method": flags["method"] or DEFAULT_HIERARCHY}, threads=threads
-    )
+    flags["method"] = flags["method"] or DEFAULT_HIERARCHY
+    request = request_from(flags, threads=threads)
     from fcr_cli.run.cut import cut_file
 
     cut = cut_file(image, output, name, request, inside=inside, outside=outside, box=box)

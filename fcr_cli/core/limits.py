@@ -37,21 +37,16 @@ def too_large(what: str) -> FcrError:
     )
 
 
-def check_memory(needed: float, remedy: str) -> None:
-    if needed > _ALWAYS_FITS and needed > (free := available_memory()):
-        raise FcrError(
-            f"needs about {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; {remedy}"
-        )
-
-
 @contextmanager
 def memory_for(needed: float, remedy: str) -> Iterator[None]:
-    """Like `check_memory`, but jobs that do not fit side by side take turns."""
+    """Refuse a job that does not fit in memory. Jobs that do not fit side by side take turns."""
     turns, total = claims
     with turns:
         if needed > _ALWAYS_FITS:
             turns.wait_for(lambda: not total.value or needed + total.value <= available_memory())
-        check_memory(needed, remedy)
+            if needed > (free := available_memory()):
+                amounts = f"{needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free"
+                raise FcrError(f"needs about {amounts}; {remedy}")
         total.value += int(needed)
     try:
         yield
@@ -90,7 +85,9 @@ def core_count() -> int:
     # loky reads the top group only, and Slurm need not enforce what it granted.
     counts = [math.ceil(quota / period) for quota, period in _group_limits("", "cpu.max")]
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(1, min([cpu_count(), *counts, *([int(granted)] if granted.isdigit() else [])]))
+    if granted.isdigit():
+        counts.append(int(granted))
+    return max(1, min([cpu_count(), *counts]))
 
 
 def _group_limits(controller: str, file: str) -> Iterator[list[int]]:

@@ -142,7 +142,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class HierarchySettings(Settings):
-    """Of a method that builds a hierarchy and then cuts it."""
+    """The settings of a method that builds a hierarchy and then cuts it."""
 
     work_size: Any = setting(
         AUTO,

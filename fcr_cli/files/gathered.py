@@ -45,7 +45,7 @@ def parts_in(output: Path, kind: str, items: Iterable[Item]) -> list[Part]:
 
 
 def tolerance_in(output: Path) -> float | None:
-    """That of the folder's COCO outlines, going by the first file."""
+    """The tolerance of the folder's COCO outlines, going by the first file."""
     ending = OUTPUTS["coco"].ending
     records = (_record(base, ending, "coco") for base in _bases(output, (ending,)))
     first = next(filter(None, records), Record({}))

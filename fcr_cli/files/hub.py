@@ -51,7 +51,7 @@ def model_file(name: str, folder: Path | None = None) -> Path:
         raise FcrError(
             f'{name} needs the extra "deep"; in fcr\'s folder run `pip install ".[deep]"`'
         )
-    path = _file_in(folder, model) if folder else _cached(model) or _fetched(name)
+    path = _file_in(folder, model) if folder else (_cached(model) or _fetched(name))
     if not _is_intact(model, path):
         fault = "is damaged, or another model" if path.exists() else "is missing"
         command = ["fcr", "download", name, *([str(folder)] if folder else [])]

@@ -72,7 +72,7 @@ class _NoCache(numba.core.caching.NullCache):
 
 @cache
 def _source_digest(file: Path) -> bytes:
-    """Of a file, and of the files with compiled code that it imports from."""
+    """A digest of a file, and of the files with compiled code that it imports from."""
     source = file.read_bytes()
     if b"kernels.jit import" not in source and b"numba" not in source:
         return b""

@@ -37,9 +37,10 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
         return Segmentation(nothing, tree=tree)
     method = import_module(f"{settings.package}.method")
     work_size = USUAL_SIZE if settings.work_size == AUTO else settings.work_size
-    pixels, work = np.prod(shape), np.prod(fitted(shape, work_size))
-    needed = _BYTES_PER_FULL_PIXEL * pixels + method.bytes_per_pixel(settings, threads) * work
-    remedy = "use a smaller --work-size" if needed > 48 * pixels else "shrink the image first"
+    at_full_size = _BYTES_PER_FULL_PIXEL * np.prod(shape)
+    work = np.prod(fitted(shape, work_size))
+    needed = at_full_size + method.bytes_per_pixel(settings, threads) * work
+    remedy = "use a smaller --work-size" if needed > 2 * at_full_size else "shrink the image first"
     with memory_for(needed, remedy):
         pyramid = Pyramid(picture, work_size)
         result = method.segment(*pyramid.work, settings, threads)

@@ -18,7 +18,7 @@ class Contingency(NamedTuple):
 
 
 def contingency(first: np.ndarray, second: np.ndarray) -> Contingency:
-    """Of two compact maps, or of the same selection of pixels from both."""
+    """The table of two compact maps, or of the same selection of pixels from both."""
     first, second = first.reshape(-1), second.reshape(-1)
     starts, lengths = runs_between((first[1:] != first[:-1]) | (second[1:] != second[:-1]))
     rows, columns = first[starts].astype(np.int64), second[starts]

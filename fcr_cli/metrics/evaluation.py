@@ -23,7 +23,7 @@ class Evaluation:
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
-        """Of the metrics that its form has."""
+        """A summary for each metric that its form has."""
         return {
             metric: Summary(
                 metric, leader, np.array([s.tallies[leader] for s in self.images.values()])
@@ -68,6 +68,9 @@ class Comparison:
     notes: list[str]  # what a reader of the scores must know
     subset: str = ""  # "3 of 200 images", if some had no result
     humans: tuple[float, float] | None = None  # their recall and precision against each other
+
+    def having(self, metric: str) -> list[Evaluation]:
+        return [each for each in self.evaluations if metric in each.summaries]
 
     @property
     def humans_f(self) -> float | None:

@@ -53,19 +53,13 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
         if earlier:
             _check_same_object(earlier[-1], mask)
         pixels = {"cutout": cutout(raster, mask), "mask": mask * np.uint8(255)}
-        profiles = {"cutout": raster.profile, "mask": None}
-    contents = {
-        path: picture_bytes(
-            pixels[kind],
-            path.suffix,
-            record.adding(kind=kind),
-            resolution,
-            profiles[kind],
-            place.tags,
-        )
-        for path, kind in paths.items()
-    }
-    write_whole({path: sealed(content) for path, content in contents.items()})
+
+    contents = {}
+    for path, kind in paths.items():
+        own, profile = record.adding(kind=kind), raster.profile if kind == "cutout" else None
+        content = picture_bytes(pixels[kind], path.suffix, own, resolution, profile, place.tags)
+        contents[path] = sealed(content)
+    write_whole(contents)
     return Cut(float(mask.mean()), list(paths), notes, [*remarks, *place.remarks])
 
 

@@ -36,24 +36,25 @@ def evaluate_to_files(
             raise SettingError(f"{given}: the name must end in one of {', '.join(known)}")
     if plot and job.options.metrics and not {"f", "all"} & set(job.options.metrics):
         raise SettingError("--plot draws precision against recall; add f to --metrics")
-    wanted = {"scores": table, "report": report, "plot": plot}
-    records = {path.resolve(): Record.plain(kind=kind) for kind, path in wanted.items() if path}
-    if len(records) < sum(map(bool, wanted.values())):
+    named = {"scores": table, "report": report, "plot": plot}
+    wanted = {kind: path for kind, path in named.items() if path}
+    records = {kind: Record.plain(kind=kind) for kind in wanted}
+    if len({path.resolve() for path in wanted.values()}) < len(wanted):
         raise SettingError("two outputs name one file; give each its own")
-    for path in filter(None, wanted.values()):
+    for kind, path in wanted.items():
         check_writable(path.parent)
-        check_replaceable(path, records[path.resolve()], force, ["kind"])
+        check_replaceable(path, records[kind], force, ["kind"])
     for_paper = bool(table and table.suffix.lower() != ".csv")
     comparison = job.run(progress, humans=bool(report or plot or for_paper), with_f=bool(plot))
     contents = {}
     if table:
-        contents[table] = _TABLES[table.suffix.lower()](comparison, records[table.resolve()])
+        contents[table] = _TABLES[table.suffix.lower()](comparison, records["scores"])
     if plot:
         from fcr_cli.views.scores.charts import plot_file  # matplotlib is slow to import
 
-        contents[plot] = plot_file(comparison, plot.suffix.lower(), records[plot.resolve()])
+        contents[plot] = plot_file(comparison, plot.suffix.lower(), records["plot"])
     if report:
-        contents[report] = _report(job, comparison, records[report.resolve()])
+        contents[report] = _report(job, comparison, records["report"])
     write_whole({path: sealed(content) for path, content in contents.items()})
     return comparison
 

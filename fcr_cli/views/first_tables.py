@@ -16,7 +16,7 @@ _COLUMNS = ("label", "area", *_PLACE, "red", "green", "blue")
 
 
 def first_table(source: Path, folder: Path) -> bytes | None:
-    """Without its record, from the photo and its label map in `folder`, if they still fit."""
+    """The table without its record, if the photo and its label map in `folder` still fit."""
     from fcr_cli.files.datasets.labels import read_map  # slow to import, and seldom needed
     from fcr_cli.views.region_table import region_columns
 

@@ -37,10 +37,6 @@ def mean_picture(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     return colours[labels]
 
 
-def boundary_map(labels: np.ndarray) -> np.ndarray:
-    return block_boundary(labels) * np.uint8(255)
-
-
 def grey_levels(strength: np.ndarray) -> np.ndarray:
     return np.rint(255 * strength).astype(np.uint8)
 

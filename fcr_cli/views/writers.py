@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fcr_cli.core.label_arrays import block_boundary
 from fcr_cli.core.pixels import Raster
 from fcr_cli.files.formats.label_files import label_bytes
 from fcr_cli.files.formats.tables import table_file
@@ -61,7 +62,7 @@ def mean(result: SegmentedImage, record: Record, suffix: str) -> bytes:
 
 
 def boundaries(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    return png_bytes(pictures.boundary_map(result.labels), record)
+    return png_bytes(block_boundary(result.labels) * np.uint8(255), record)
 
 
 def stages(result: SegmentedImage, record: Record, suffix: str) -> bytes:

@@ -113,7 +113,8 @@ def _unpack(archive: Path, source: Source, scratch: Path) -> None:
     try:
         with tarfile.open(archive) as members:
             for member in members:
-                if (room := room - member.size) < 0:
+                room -= member.size
+                if room < 0:
                     raise FcrError("unpacks to far more than the data set; fetch it again")
                 if member.isfile() and PurePosixPath(member.name).parts[:1] == (source.folder,):
                     members.extract(member, scratch, set_attrs=False, filter="data")

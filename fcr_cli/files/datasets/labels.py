@@ -150,7 +150,7 @@ def _from_array(values: np.ndarray, reading: Reading) -> Stored:
         return interpreted(np.array(values), reading)
     if values.ndim == 3 and 1 not in values.shape[::2] and values.dtype.kind in "biuf":
         if not len(values):
-            return Stored((object_masks.from_masks([], values.shape[1:]),))
+            return Stored((object_masks.as_objects([], values.shape[1:]),))
         if all(map(object_masks.is_mask, values)):
             return _from_stack(values, reading)
         if reading.is_truth and reading.masks != "objects":

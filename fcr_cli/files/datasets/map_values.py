@@ -9,9 +9,10 @@ from fcr_cli.files.formats.object_masks import Mask, is_mask
 from fcr_cli.files.formats.stored import Reading, Stored
 
 _BRIGHTNESS = np.array([3, 6, 1, 10], np.int32)  # of red, green, blue and alpha
+_FOR_LINES = ("score it with --edges", "say so with --boundaries bright or dark")
 _REMEDIES = {  # for a result, and for the truth
-    Looks.LINES: ("score it with --edges", "say so with --boundaries bright or dark"),
-    Looks.BANDS: ("score it with --edges", "say so with --boundaries bright or dark"),
+    Looks.LINES: _FOR_LINES,
+    Looks.BANDS: _FOR_LINES,
     Looks.SHADED: (
         "save one flat value for each region, or score an edge map with --edges",
         "save one flat value for each region",

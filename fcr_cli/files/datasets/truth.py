@@ -82,6 +82,6 @@ def _ignored_values(stored: Stored, ignored: Ignored | None) -> np.ndarray | int
             return np.flatnonzero((stored.palette == ignored).all(axis=1))
         is_grey = len(set(ignored)) == 1
         return colour_labels(np.array(ignored)) if stored.is_coloured or is_grey else None
-    if ignored is not None and stored.is_coloured and 65535 < ignored < 2**24:
+    if ignored is not None and stored.is_coloured and 2**16 <= ignored < 2**24:
         return colour_labels(np.array(list(ignored.to_bytes(3))))
     return ignored

@@ -200,7 +200,7 @@ def _panoptic(path: Path, image: CocoImage) -> tuple[np.ndarray, list[int]]:
         picture = folder / name if folder.is_dir() else path.parent / name
         if not picture.is_file():
             raise FcrError(f"its picture {name} is missing; put the PNG files in {folder}")
-        with about(picture), open_image(picture) as decoder, decoding():
+        with open_image(picture) as decoder, decoding():
             colours, palette = decoder.samples()
         colours = colours if palette is None else palette[colours[..., 0]]
         if colours.shape[2] < 3 or colours.dtype != np.uint8:

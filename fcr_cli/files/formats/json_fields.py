@@ -8,6 +8,7 @@ from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.core.limits import check_size
 
 FARTHEST = 10  # image sizes; a point beyond is a mistake, and drawing it could take all memory
+_MISTYPED = (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError)
 
 
 def image_shape(height: Any, width: Any) -> tuple[int, int]:
@@ -30,12 +31,5 @@ def well_formed() -> Iterator[None]:
         raise
     except KeyError as error:
         raise FcrError(f"lacks the key {error}; export it again") from error
-    except (
-        ValueError,
-        TypeError,
-        IndexError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except _MISTYPED as error:
         raise FcrError(f"not valid COCO or LabelMe JSON ({describe(error)})") from error

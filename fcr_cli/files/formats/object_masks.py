@@ -1,6 +1,6 @@
 """One mask per object, as one label map. The pixels that no mask covers are one region, label 0."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,11 +55,6 @@ def overlap(masks: Sequence[Mask]) -> bool:
     starts = np.concatenate([each.starts for each in masks])
     ends = starts + np.concatenate([each.lengths for each in masks])
     return bool((np.sort(starts)[1:] < np.sort(ends)[:-1]).any())
-
-
-def from_masks(masks: Iterable[np.ndarray], shape: tuple[int, ...] | None = None) -> np.ndarray:
-    """The label map of masks that are given as arrays."""
-    return as_objects([Mask.of(each) for each in masks], shape)
 
 
 def as_objects(masks: Sequence[Mask], shape: tuple[int, ...] | None = None) -> np.ndarray:

@@ -49,7 +49,7 @@ class Georeference:
 def read_georeference(path: Path, decoder: Decoder) -> Georeference | None:
     """None for an ordinary picture. Call it before the pixels are decoded."""
     others = sidecars(path)
-    is_inside = bool(decoder.geotags) or (decoder.format == "JPEG2000" and _has_boxes(path))
+    is_inside = bool(decoder.geotags) or (decoder.format == "JPEG2000" and has_map_boxes(path))
     if not (others or is_inside):
         return None
     cause = _NEEDS_EXTRA
@@ -64,11 +64,6 @@ def read_georeference(path: Path, decoder: Decoder) -> Georeference | None:
         return place
     kept = "only the file's own tags are kept" if decoder.geotags else "no output is georeferenced"
     return replace(place, remarks=(f"{kept}, since {place.obstacle}",))
-
-
-def _has_boxes(path: Path) -> bool:
-    with path.open("rb") as file:
-        return has_map_boxes(file)
 
 
 def _from_gdal(path: Path, decoder: Decoder, others: list[Path]) -> Georeference:

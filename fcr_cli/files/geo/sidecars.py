@@ -4,7 +4,6 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
 
 _ANYTHING = rb""
 # What follows the image's stem, and what such a file holds if it is about georeferencing.
@@ -61,15 +60,16 @@ def _may_hold(path: Path, mark: bytes) -> bool:
         return bool(re.search(mark, file.read(_SEARCHED)))
 
 
-def has_map_boxes(file: BinaryIO) -> bool:
+def has_map_boxes(image: Path) -> bool:
     """Whether a JPEG 2000 file has a box of GeoJP2 or GMLJP2."""
-    start, end = 0, file.seek(0, os.SEEK_END)
-    while start < end:
-        file.seek(start)
-        head = file.read(24)
-        size, kind, content = int.from_bytes(head[:4]), head[4:8], head[8:]
-        if kind == b"asoc" or (kind == b"uuid" and content in _GEOJP2_BOXES):
-            return True
-        size = int.from_bytes(content[:8]) if size == 1 else size
-        start = start + size if size else end
+    with image.open("rb") as file:
+        start, end = 0, file.seek(0, os.SEEK_END)
+        while start < end:
+            file.seek(start)
+            head = file.read(24)
+            size, kind, content = int.from_bytes(head[:4]), head[4:8], head[8:]
+            if kind == b"asoc" or (kind == b"uuid" and content in _GEOJP2_BOXES):
+                return True
+            size = int.from_bytes(content[:8]) if size == 1 else size
+            start = start + size if size else end
     return False

@@ -13,7 +13,7 @@ _TEXT = 2
 
 
 def geotags_of(page: Any) -> Tags:
-    """Those of a page of tifffile's; none unless they place it."""
+    """The tags of a page of tifffile's; none unless they place it."""
     if not any(code in page.tags for code in _PLACEMENT):
         return ()
     tags = filter(None, map(page.tags.get, _PLACEMENT + _SYSTEM))

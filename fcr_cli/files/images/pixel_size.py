@@ -26,7 +26,7 @@ class PixelSize(NamedTuple):
 
 
 def stated_pixel_size(tiff: Any) -> PixelSize | None:
-    """That of the first image in one of tifffile's files, as stored."""
+    """The pixel size of the first image in one of tifffile's files, as stored."""
     if size := _from_ome(tiff.ome_metadata or ""):
         return size
     tags = tiff.pages.first.tags

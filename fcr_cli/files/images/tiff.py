@@ -93,9 +93,9 @@ class TiffDecoder(Decoder):
         return stated_pixel_size(self._file)
 
     def resolution(self) -> Resolution | None:
-        if "XResolution" not in self._page.tags:
-            return None
         page = self._page
+        if "XResolution" not in page.tags:
+            return None
         return upright_resolution(page.resolution, page.resolutionunit, self.orientation())
 
     def passed_over(self) -> list[str]:

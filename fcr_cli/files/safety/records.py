@@ -96,7 +96,7 @@ def without_record(content: bytes) -> bytes:
 
 
 def sealed(content: bytes) -> bytes:
-    """With the checksum of all else in its record, so that any later edit shows."""
+    """The file with the checksum of all else in its record, so that any later edit shows."""
     found = _PATTERN.search(content)
     assert found
     is_png = content.startswith(_PNG_MARK)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from fcr_cli.core.errors import FcrError, about
+from fcr_cli.core.errors import FcrError, about, describe
 
 _DRAFTS = ".fcr-{}.part"
 
@@ -57,8 +57,7 @@ def check_writable(folder: Path) -> None:
         _remove([probe])
     except OSError as error:
         raise FcrError(
-            f"{folder}: cannot write there ({str(error.strerror).lower()}); "
-            "choose another place with -o"
+            f"{folder}: cannot write there ({describe(error)}); choose another place with -o"
         ) from error
 
 

@@ -20,7 +20,7 @@ from fcr_cli.methods.fcr.merging import merge_regions
 from fcr_cli.methods.fcr.settings import SPACES, FcrSettings
 from fcr_cli.methods.result import Segmentation, Stage
 
-SPACE_TITLES = dict(zip(SPACES, ("RGB", "HSV", "YIQ", "XYZ", "Lab", "Luv")))
+_TITLES = dict(zip(SPACES, ("RGB", "HSV", "YIQ", "XYZ", "Lab", "Luv")))
 _FEWEST_WINDOWS = 1024  # a small image gets a denser lattice
 
 
@@ -53,8 +53,7 @@ def segment(
     classes = fuse(maps, visible, settings, readings)
     regions = merge(classes, merge_codes, settings, readings)
     stages = [
-        Stage(SPACE_TITLES[space], from_one(each, visible))
-        for space, each in zip(settings.spaces, maps)
+        Stage(_TITLES[space], from_one(each, visible)) for space, each in zip(settings.spaces, maps)
     ]
     return Segmentation(regions, [*stages, Stage("Fused", classes)])
 

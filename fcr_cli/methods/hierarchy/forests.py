@@ -22,16 +22,7 @@ def _apply_merges(merges: np.ndarray, table: np.ndarray) -> None:
 
 def spanning(count: int, pairs: np.ndarray) -> np.ndarray:
     """Which of `pairs`, taken in order, join two regions that were still apart (Kruskal)."""
-    useful = np.empty(len(pairs), bool)
-    _span(plain(pairs, np.int64), np.arange(count + 1), useful)
-    return useful
-
-
-@kernel
-def _span(pairs: np.ndarray, parents: np.ndarray, useful: np.ndarray) -> None:
-    for i in range(len(pairs)):
-        useful[i] = find(parents, pairs[i, 0]) != find(parents, pairs[i, 1])
-        unite(parents, pairs[i, 0], pairs[i, 1])
+    return _lesser_areas(np.ones(count + 1), pairs) >= 0
 
 
 def joining_merges(count: int, merges: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -69,18 +60,21 @@ def _joining_merges(
 
 def small_merges(areas: np.ndarray, merges: np.ndarray, least: int) -> np.ndarray:
     """Which merges take a region that then has under `least` pixels. `areas` is by piece."""
-    small = np.empty(len(merges), bool)
-    _mark_small(
-        plain(merges, np.int64), np.arange(len(areas)), areas.astype(np.int64), least, small
-    )
-    return small
+    return _lesser_areas(areas, merges) < least
+
+
+def _lesser_areas(areas: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each pair in turn, the smaller of the two regions that it joins; -1 if they are one."""
+    lesser = np.full(len(pairs), -1)
+    _join(plain(pairs, np.int64), np.arange(len(areas)), areas.astype(np.int64), lesser)
+    return lesser
 
 
 @kernel
-def _mark_small(
-    merges: np.ndarray, parents: np.ndarray, areas: np.ndarray, least: int, small: np.ndarray
-) -> None:
-    for i in range(len(merges)):
-        first, second = find(parents, merges[i, 0]), find(parents, merges[i, 1])
-        small[i] = min(areas[first], areas[second]) < least
-        parents[second], areas[first] = first, areas[first] + areas[second]
+def _join(pairs: np.ndarray, parents: np.ndarray, areas: np.ndarray, lesser: np.ndarray) -> None:
+    for i in range(len(pairs)):
+        first, second = find(parents, pairs[i, 0]), find(parents, pairs[i, 1])
+        if first != second:
+            lesser[i] = min(areas[first], areas[second])
+            areas[min(first, second)] = areas[first] + areas[second]
+            unite(parents, first, second)

@@ -130,9 +130,8 @@ def _can_leave(ring: np.ndarray, own: int, other: int) -> bool:
         if third != own and third != other and third != 0:
             touches = False
             for i in range(8):
-                touches |= min(ring[i], ring[i + 1]) == min(own, third) and (
-                    max(ring[i], ring[i + 1]) == max(own, third)
-                )
+                low, high = min(ring[i], ring[i + 1]), max(ring[i], ring[i + 1])
+                touches |= low == min(own, third) and high == max(own, third)
             if not touches:
                 return False
     return pieces == 1

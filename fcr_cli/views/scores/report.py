@@ -82,7 +82,7 @@ def _rankings(comparison: Comparison) -> dict[str, np.ndarray]:
     """The ways to order the images, each with a figure that is higher for a better image."""
     rankings = {}
     for metric in comparison.metrics:
-        having = [each for each in comparison.evaluations if metric in each.summaries]
+        having = comparison.having(metric)
         merits = [(TABLE[metric].sign or 1) * each.summaries[metric].by_image for each in having]
         for each, merit in zip(having, merits):
             rankings[f"{TITLES[metric]} of {each.name}"] = merit

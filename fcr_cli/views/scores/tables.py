@@ -1,13 +1,13 @@
 """Scores as text and tables: to read, and to load into a spreadsheet."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from fcr_cli.core.words import counted
 from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.intervals import CONFIDENCE, FEWEST_FOR_INTERVALS
-from fcr_cli.metrics.summary import Spread, Summary
+from fcr_cli.metrics.summary import Spread
 from fcr_cli.metrics.table import MATCH_TOLERANCE, PAPER_METRICS, TABLE, TITLES
 
 Table = list[list[str]]
@@ -72,8 +72,7 @@ def verdicts(comparison: Comparison) -> list[str]:
     """For each score, which result is best, and whether it is clearly ahead of the next."""
     lines = []
     for metric in (name for name in comparison.metrics if not TABLE[name].comes_with):
-        sign = TABLE[metric].sign
-        having = [each for each in comparison.evaluations if metric in each.summaries]
+        sign, having = TABLE[metric].sign, comparison.having(metric)
         if len(having) < 2:
             continue
         best, second, *_ = sorted(having, key=lambda each: -sign * each.summaries[metric].ods)
@@ -117,9 +116,7 @@ def main_table(comparison: Comparison) -> Table:
 def _spreads(evaluation: Evaluation, comparison: Comparison) -> dict[str, Spread]:
     """Each from the first result that has the score."""
     return {
-        metric: Spread.of(
-            own, next(e.summaries[metric] for e in comparison.evaluations if metric in e.summaries)
-        )
+        metric: Spread.of(own, comparison.having(metric)[0].summaries[metric])
         for metric, own in evaluation.summaries.items()
     }
 
@@ -139,15 +136,11 @@ def cuts_table(evaluation: Evaluation) -> Table:
 
 
 def _cut_rows(evaluation: Evaluation, prefix: str) -> Iterator[tuple[str, dict[str, float]]]:
+    summaries = evaluation.summaries.items()
     for i, threshold in enumerate([] if evaluation.thresholds is None else evaluation.thresholds):
-        values = {metric: float(each.by_cut[i]) for metric, each in evaluation.summaries.items()}
-        yield f"{prefix}{threshold:g}", values
-    yield "ODS", _values(evaluation, lambda each: each.ods)
-    yield "OIS", _values(evaluation, lambda each: each.ois)
-
-
-def _values(evaluation: Evaluation, value: Callable[[Summary], float]) -> dict[str, float]:
-    return {metric: value(each) for metric, each in evaluation.summaries.items()}
+        yield f"{prefix}{threshold:g}", {metric: float(s.by_cut[i]) for metric, s in summaries}
+    yield "ODS", {metric: each.ods for metric, each in summaries}
+    yield "OIS", {metric: each.ois for metric, each in summaries}
 
 
 def cut_extras(evaluation: Evaluation) -> list[str]:
@@ -186,7 +179,9 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         numbers["scored_share"] = np.mean([s.share for s in scored])
         if each.curve and not side and cut == "ODS":
             numbers |= {"AP": each.curve.curve_area, "R50": each.curve.recall_at_half}
-        scored_at = [min(size or side, side) if side else size or "native" for size in sizes]
+        scored_at: list = [size or "native" for size in sizes]
+        if side:
+            scored_at = [min(size or side, side) for size in sizes]
         return cells | numbers | dict(zip(size_names, scored_at))
 
     rows = []
@@ -198,7 +193,8 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
             cuts = _cut_rows(each, f"{each.cut_word} ")
             rows += [row(each, name, values, name.split()[-1]) for name, values in cuts]
     for each in evaluations:
-        rows.append(row(each, "overall", _values(each, lambda own: own.ods), "ODS"))
+        overall = {metric: own.ods for metric, own in each.summaries.items()}
+        rows.append(row(each, "overall", overall, "ODS"))
         for metric, spread in _spreads(each, comparison).items() if compared else []:
             rows[-1] |= {
                 f"{TITLES[metric]}_{part}": value for part, value in spread._asdict().items()
