@@ -74,8 +74,9 @@ def download_model(name: str, folder: Path | None) -> Path:
         return path.parent
     target = _file_in(folder, model)
     if target.exists():  # it may be somebody's own model, of the same size too
+        names = (Path(f"{target}.replaced-{number}") for number in itertools.count(1))
         with about(target):
-            aside = target.rename(_free_name(target))
+            aside = target.rename(next(each for each in names if not each.exists()))
         logging.getLogger("fcr_cli").warning(f"The file that was there is kept as {aside}.")
     write_whole({target: path.read_bytes()})
     return folder
@@ -84,11 +85,6 @@ def download_model(name: str, folder: Path | None) -> Path:
 def _file_in(folder: Path, model: Model) -> Path:
     """The file itself may be given in its folder's place."""
     return folder if folder.is_file() else folder / model.file
-
-
-def _free_name(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.replaced-{number}") for number in itertools.count(1))
-    return next(each for each in names if not each.exists())
 
 
 def _cached(model: Model) -> Path | None:

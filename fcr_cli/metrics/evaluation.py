@@ -32,10 +32,6 @@ class Evaluation:
         }
 
     @property
-    def form(self) -> str:
-        return self._first.form
-
-    @property
     def thresholds(self) -> np.ndarray | None:
         """Of a hierarchy or edge map; 1, 2, ... for a series; None for plain maps."""
         return self._first.thresholds
@@ -53,7 +49,7 @@ class Evaluation:
 
     @property
     def cut_word(self) -> str:
-        return "cut" if self.form == SERIES else "threshold"
+        return "cut" if self._first.form == SERIES else "threshold"
 
     @property
     def title(self) -> str:

@@ -1,7 +1,7 @@
 """The one path from a result and its human maps to tallies, for the command and the library."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -97,9 +97,8 @@ def score_result(
         maps = [resampled(each, shape) for each in humans]
         drawn = boundaries if shape == native else ()
         scorer = Scorer(maps, resampled(hidden, shape), protocol.tolerance, is_lines, drawn)
-        tallies |= dict.fromkeys(
-            metrics, np.array(list(_tallies(result, scorer, shape, metrics, protocol)))
-        )
+        by_cut = np.array(_tallies(result, scorer, shape, metrics, protocol))
+        tallies |= dict.fromkeys(metrics, by_cut)
         covered += scorer.best_covered
     kept = [~(np.ma.getmaskarray(each) | resampled(hidden, native)) for each in humans]
     digest = hashlib.sha256(np.packbits(kept).tobytes()).digest()
@@ -109,13 +108,12 @@ def score_result(
 
 def _tallies(
     result: Result, scorer: Scorer, shape: tuple[int, int], metrics: list[str], protocol: Protocol
-) -> Iterator[np.ndarray]:
+) -> list[np.ndarray]:
     def labels_at(cut: int) -> np.ndarray:
         return resampled(np.ma.getdata(result.labels_at(cut, protocol)), shape)
 
     if result.maps:
-        yield from (scorer.tally(labels_at(cut), metrics) for cut in range(len(result.maps)))
-        return
+        return [scorer.tally(labels_at(cut), metrics) for cut in range(len(result.maps))]
     whole = np.asarray(result.edges if result.ucm is None else result.ucm)
     soft = whole if result.ucm is None else whole[2::2, 2::2]
     thresholds, values = cuts.even_thresholds(protocol.thresholds), np.unique(whole[whole > 0])
@@ -136,7 +134,7 @@ def _tallies(
             tally = scorer.tally(labels, metrics, reached > cut if has_lines else None)
         found.append(tally)
         before = passed
-    yield from reversed(found)
+    return found[::-1]
 
 
 def _common_shape(result: tuple[int, ...], humans: Sequence[np.ndarray]) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.geo.georeference import Georeference, read_georeference
-from fcr_cli.files.images.cutouts import fits_png, picture_bytes
+from fcr_cli.files.images.cutouts import picture_bytes
 from fcr_cli.files.images.opening import decoded, decoding, open_image
 from fcr_cli.files.safety.records import Record, file_digest, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
@@ -38,7 +38,7 @@ def cut_file(source: Path, folder: Path, name: str | None, request: Request, **c
         raster, conversion = decoded(decoder, settings)
         notes, remarks = decoder.passed_over(), reading_remarks(decoder, raster, conversion)
     raster, picture = raster.with_bands(settings.bands), conversion.picture
-    suffix = ".png" if fits_png(raster.colours.dtype) else ".tif"
+    suffix = ".png" if raster.colours.dtype in (bool, np.uint8, np.uint16) else ".tif"
     paths = {folder / f"{stem}.cutout{suffix}": "cutout", folder / f"{stem}.mask.png": "mask"}
     if place.tags:
         paths = {path.with_suffix(".tif"): kind for path, kind in paths.items()} | paths

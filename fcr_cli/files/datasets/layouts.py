@@ -1,7 +1,7 @@
 """Find the human maps of each image: in BSDS, BIPED, a COCO file or a folder of one's own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -156,6 +156,7 @@ def _ids(found: list[Candidate]) -> dict[str, list[str]]:
 
 
 def _photos(*folders: Path) -> dict[str, Path]:
-    found: Iterable[Path] = next((files_under(each) for each in folders if each.is_dir()), ())
+    folder = next(filter(Path.is_dir, folders), None)
+    found = files_under(folder) if folder else ()
     photos = (path for path in found if path.suffix.lower() in PHOTO_SUFFIXES | HEIC_SUFFIXES)
     return {image_name(path): path for path in photos}

@@ -17,10 +17,6 @@ _INCHES_PER_METRE = 1 / 0.0254
 _MOST_PER_METRE = 2**31 - 1
 
 
-def fits_png(dtype: np.dtype) -> bool:
-    return dtype in (bool, np.uint8, np.uint16)
-
-
 def picture_bytes(
     pixels: np.ndarray,
     suffix: str,
