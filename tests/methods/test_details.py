@@ -243,3 +243,8 @@ def test_spots_are_kept_on_the_plain_half_and_not_on_the_textured_one():
     labels = fcr_cli.segment(image.round().astype(np.uint8), "tree")
     on_plain, on_texture = (len(np.unique(each)) for each in (labels[:, :240], labels[:, 360:]))
     assert on_plain == 161 and on_texture < 20
+
+
+def test_things_leave_no_crumbs_of_the_trees_pieces():
+    pieces = fcr_cli.segment_tree(as_jpeg(noisy(picture("dark spots")[0], 2), 85)).pieces
+    assert np.mean(np.bincount(pieces.ravel())[1:] < 3) < 0.01

@@ -19,6 +19,7 @@ _FIRST_MERGE = 0.6  # a thing with full evidence lasts at least until this scale
 _SIZE_POWER = 0.2  # a thing that fills a thousandth of the picture lasts a quarter of the rest
 _SOFTENED = 0.4  # what is left of the level of the tree's borders beside things
 _AT_ONCE = 1e-6  # a scale of 0 gives the pieces
+_LEAST_PIECE = 10  # pixels, as in the tree
 _SCRAP = 0.5  # a part with less than this share of its piece
 _MANY, _MANY_SHARE = 20, 0.25  # doubtful things worth a hint: a count, and a share of those kept
 
@@ -102,4 +103,10 @@ def _carved(pieces: np.ndarray, things: Things) -> tuple[np.ndarray, ...]:
     best = largest(own, merits)
     best = best[merits[best] > 0]
     places[own[best]] = places[other[best]]
-    return parts, part_areas, pairs, places
+
+    # A crumb is not even a piece of its own.
+    crumbs = best[part_areas[own[best]] < _LEAST_PIECE]
+    groups = after_merges(len(main) - 1, np.column_stack([own[crumbs], other[crumbs]]))
+    pairs, places = groups[pairs], places[largest(groups, part_areas)]
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    return relabelled(parts, groups), np.bincount(groups, part_areas), pairs, places
