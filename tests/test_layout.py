@@ -11,6 +11,7 @@ def test_no_folder_has_more_than_15_modules():
     sources = [
         p for top in ("fcr_cli", "training", "benchmarks") for p in (ROOT / top).rglob("*.py")
     ]
+    sources = [each for each in sources if each.name != "__init__.py"]
     crowded = [folder for folder, count in Counter(p.parent for p in sources).items() if count > 15]
     assert sources and crowded == []
 

@@ -1,5 +1,7 @@
 """What holds for every method."""
 
+import weakref
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -146,3 +148,8 @@ def test_fusion_merges_with_an_image():
         fcr_cli.fuse(maps, kappa=0.1)
     with pytest.raises(FcrError, match="map 2 is 50x60 and map 1 is 60x50"):
         fcr_cli.fuse([maps[0], maps[1].T])
+
+
+def test_a_dropped_tree_is_freed_at_once(photo):
+    tree = weakref.ref(fcr_cli.segment_tree(photo))
+    assert tree() is None

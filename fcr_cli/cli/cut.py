@@ -17,6 +17,7 @@ from fcr_cli.cli.options import (
 )
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.settings import Kind, items, number, require
+from fcr_cli.core.words import percentage
 from fcr_cli.methods.registry import DEFAULT_HIERARCHY, HIERARCHIES
 
 
@@ -86,7 +87,7 @@ def command(
     cut = cut_file(image, output, name, request, inside=inside, outside=outside, box=box)
     for note in cut.notes:
         say(f"{image}: {note}")
-    found = f"{image}: the object is {100 * cut.share:.3g}% of the picture"
+    found = f"{image}: the object is {percentage(cut.share)} of the picture"
     click.echo("; ".join([found, *cut.remarks, "correct it with --at and --not"]))
     for path in cut.written:
         click.echo(path)

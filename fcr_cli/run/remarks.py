@@ -1,6 +1,7 @@
 """What the closing line says of how an image was read."""
 
 from fcr_cli.core.pixels import Conversion, Raster
+from fcr_cli.core.words import percentage
 from fcr_cli.files.images.decoder import Decoder
 
 LEFT_OUT = "left out"
@@ -20,12 +21,6 @@ def reading_remarks(decoder: Decoder, raster: Raster, conversion: Conversion) ->
 
 
 def left_out(share: float, cause: str) -> str:
-    """The share is never rounded to none or all."""
     if share == 0:
         return f"no pixel is {cause}"
-    amount = f"{share:.1%}"
-    if share < 0.001:
-        amount = "under 0.1%"
-    elif 0.999 < share < 1:
-        amount = "over 99.9%"
-    return f"{LEFT_OUT} {amount} of the pixels, which are {cause}"
+    return f"{LEFT_OUT} {percentage(share)} of the pixels, which are {cause}"

@@ -13,6 +13,8 @@ def selectable_tree(picture: Picture, settings: Any, threads: int) -> Tree:
     """`settings` are those of a hierarchy. Its `min_size` is applied, and its cut is not."""
     found = pipeline.uncut(picture, with_model(settings), threads)
     assert found.tree is not None
-    tree = found.tree.without_small(settings.min_size)
+    trimmed = found.tree.without_small(settings.min_size)
+    # A new one, since a tree that its own selector held would outlive its last user.
+    tree = Tree.trusted(trimmed.pieces, trimmed.merges, trimmed.levels)
     tree.rgb, tree.selector = picture.rgb, ClickSelector(picture, found, settings.weights_file)
     return tree

@@ -49,7 +49,7 @@ def candidates_in(path: Path) -> list[Candidate]:
 
 
 def candidates_under(folder: Path, truth: Collection[Path] = ()) -> list[Candidate]:
-    """Those of all its files, without the pictures that annotations are about.
+    """The candidates in all of a folder's files, without the pictures that annotations are about.
 
     The annotations in `truth` may lie among the results, and must not win over them.
     """

@@ -104,7 +104,7 @@ def _without_our_pictures(offered: list[Candidate]) -> list[Candidate]:
 def _by_image(
     results: Path, offered: list[Candidate], dataset: Dataset, wanted: list[str]
 ) -> dict[str, list[Candidate]]:
-    """Those that belong to no image come under their own names, unless they are spare."""
+    """The candidates by image. Strays come under their own names, unless they are spare."""
     images, found, strays = _Images(dataset, wanted), defaultdict(list), []
     for each in offered:
         if image := images.of_folder(each):

@@ -261,7 +261,7 @@ def coco_bytes(parts: Iterable[Outlined], record: Record) -> bytes:
         for category, each in own:
             category_id = categories.setdefault(category, len(categories) + 1)
             ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": category_id}
-            annotations.append(each | ids)
+            annotations.append(ids | each | ids)  # first, for a person who reads the file
     content = {
         "info": {"description": str(record)},
         "licenses": [],

@@ -68,7 +68,7 @@ class Record:
         return all(self.agrees(other, name) for name in names)
 
     def __str__(self) -> str:
-        """With a blank checksum, which `sealed` fills in."""
+        """The record's line, with a blank checksum, which `sealed` fills in."""
         fields = self.fields | {"sum": _BLANK_SUM}
         return f"fcr-record {' '.join(f'{name}={value}' for name, value in fields.items())} ;"
 

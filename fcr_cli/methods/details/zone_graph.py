@@ -80,7 +80,7 @@ class ZoneGraph(NamedTuple):
         return after_merges(len(self.areas) - 1, joins)
 
     def joined(self, groups: np.ndarray) -> "ZoneGraph":
-        """With each group as one zone."""
+        """The graph with each group as one zone."""
         ends = groups[self.pairs]
         apart = ends[:, 0] != ends[:, 1]
         keys, borders = np.unique(np.sort(ends[apart]) @ [2**32, 1], return_inverse=True)
