@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.formats.text import read_text
 from fcr_cli.files.inputs import Item
 from fcr_cli.files.names import files_under, printable
 from fcr_cli.files.outputs import GATHERED, LABELS_ENDINGS, OUTPUTS
 from fcr_cli.files.safety.records import Record, read_record
+from fcr_cli.files.text import read_text
 
 
 class Part(NamedTuple):

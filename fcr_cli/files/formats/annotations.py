@@ -13,7 +13,7 @@ from fcr_cli.files.formats.coco import CocoImage, coco_images, read_coco
 from fcr_cli.files.formats.json_fields import well_formed
 from fcr_cli.files.formats.labelme import is_labelme, read_labelme
 from fcr_cli.files.formats.stored import Reading
-from fcr_cli.files.formats.text import read_text
+from fcr_cli.files.text import read_text
 
 _FORMATS_KEYS = re.compile(rb"""["'](shapes|annotations|segmentation)["']\s*:""")
 

@@ -13,10 +13,10 @@ from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import leaving_out, size_text
 from fcr_cli.files.formats.json_fields import FARTHEST, image_shape, well_formed
 from fcr_cli.files.formats.object_masks import Mask, painted
-from fcr_cli.files.formats.text import read_text
 from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.names import distinct_names, image_name, printable
 from fcr_cli.files.safety.records import Record
+from fcr_cli.files.text import read_text
 
 _CATEGORY = "region"
 _VOID = 0  # the id of a panoptic picture's unlabelled pixels

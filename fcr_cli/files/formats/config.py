@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fcr_cli.core.errors import FcrError, SettingError, about
-from fcr_cli.files.formats.text import read_text
+from fcr_cli.files.text import read_text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.formats.text import read_text
+from fcr_cli.files.text import read_text
 
 _FEWEST_HEADINGS = 5  # fewer numbers count up by chance
 

@@ -8,7 +8,7 @@ import numpy as np
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.limits import check_size
-from fcr_cli.files.formats.text import read_text
+from fcr_cli.files.text import read_text
 
 _DATA_LINE = re.compile(r"^[ \t]*data[ \t]*(#.*)?$", re.MULTILINE | re.IGNORECASE)
 _RUN_LINE = re.compile(r"\s*([+-]?[0-9]{1,18}(\s+|$)){4}")
