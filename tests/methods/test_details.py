@@ -248,3 +248,20 @@ def test_spots_are_kept_on_the_plain_half_and_not_on_the_textured_one():
 def test_things_leave_no_crumbs_of_the_trees_pieces():
     pieces = fcr_cli.segment_tree(as_jpeg(noisy(picture("dark spots")[0], 2), 85)).pieces
     assert np.mean(np.bincount(pieces.ravel())[1:] < 3) < 0.01
+
+
+def test_what_shows_of_a_burnt_out_object_on_white_is_no_things():
+    rows, columns = np.ogrid[-130:130, -130:130]
+    burnt = (resized(samples.rocket(), 260, 260) * 4.0).clip(0, 255).astype(np.uint8)
+    image = as_jpeg(on_white(burnt, np.hypot(rows, columns) < 125, margin=120), 90)
+    assert count(image) <= count(image, work_size=320) + 1
+
+
+def test_spots_that_touch_a_photographed_object_are_left_to_the_tree():
+    rows, columns = np.ogrid[-130:130, -130:130]
+    dark = resized(samples.astronaut(), 260, 260) // 2
+    image = on_white(dark, np.hypot(rows, columns) < 125, margin=120)
+    rows, columns = np.ogrid[-250:250, -250:250]
+    for angle in np.arange(8) * np.pi / 4:
+        image[np.hypot(rows - 128 * np.sin(angle), columns - 128 * np.cos(angle)) < 6] = (0, 200, 0)
+    assert is_left_to_the_tree(image)

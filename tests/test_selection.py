@@ -1,0 +1,37 @@
+"""Selection on real photos, by the simulated user."""
+
+import numpy as np
+import pytest
+
+import fcr_cli
+from tests.helpers import HIERARCHIES
+from training.data import spread
+from training.user import box_around, clicks_needed, next_click, overlap
+
+OBJECT, PHOTOS_PER_SET = 2, 4
+# Each is a little worse than the figure measured, which stands beside it.
+MOST_CLICKS = {"tree": 7.5, "deep": 6.2}  # 6.83 and 5.58
+LEAST_FROM_A_CLICK = {"tree": 0.70, "deep": 0.74}  # 0.723 and 0.768
+LEAST_FROM_A_BOX = {"tree": 0.83, "deep": 0.87}  # 0.854 and 0.893
+
+
+def photos(folder):
+    for kind in ("davis", "grabcut", "weizmann"):
+        for path in spread(sorted((folder / "images" / kind).iterdir()), PHOTOS_PER_SET):
+            labels = fcr_cli.read_labels(folder / "truth" / kind / f"{path.stem}.png", labels=True)
+            yield fcr_cli.read_image(path), labels == OBJECT, labels > 0
+
+
+@pytest.mark.parametrize("method", HIERARCHIES)
+def test_real_objects_are_selected_with_few_clicks(data, method):
+    figures = []
+    for image, truth, labelled in photos(data / "objects"):
+        tree = fcr_cli.segment_tree(image, method)
+        first, _ = next_click(np.zeros_like(truth), truth, labelled)
+        masks = tree.select([first]), tree.select(box=box_around(truth))
+        overlaps = [overlap(each, truth, labelled) for each in masks]
+        figures.append([clicks_needed(tree.select, truth, labelled), *overlaps])
+    clicks, from_a_click, from_a_box = np.mean(figures, axis=0)
+    assert clicks <= MOST_CLICKS[method]
+    assert from_a_click >= LEAST_FROM_A_CLICK[method]
+    assert from_a_box >= LEAST_FROM_A_BOX[method]
