@@ -11,7 +11,7 @@ from skimage import color, filters, segmentation
 from skimage import data as samples
 
 from fcr_cli import FcrError, evaluate_folder, read_labels
-from fcr_cli.files.images.encoding import WRITTEN_SUFFIXES, label_bytes
+from fcr_cli.files.formats.label_files import WRITTEN_SUFFIXES, label_bytes
 from fcr_cli.files.safety.records import Record, read_record
 from fcr_cli.methods.fcr.settings import FcrSettings
 from tests.helpers import patches, same_regions, save
