@@ -269,3 +269,10 @@ def test_a_table_for_a_paper_mixes_all_forms():
         pytest.skip("no pdflatex on the PATH")
     Path("main.tex").write_text(r"\documentclass{article}\begin{document}\input{t}\end{document}")
     subprocess.run(["pdflatex", "-halt-on-error", "main"], check=True, stdin=subprocess.DEVNULL)
+
+
+def test_a_papers_table_makes_the_lowest_error_and_the_highest_agreement_bold():
+    fcr("evaluate", "poor", "good", "--truth", "truth", "--metrics", "pri,voi", "-o", "t.md")
+    html = MarkdownIt().enable("table").render(Path("t.md").read_text())
+    _, poor, good = html.split("<tr>")[1:]
+    assert (poor.count("<strong>"), good.count("<strong>")) == (0, 2)

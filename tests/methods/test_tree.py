@@ -144,3 +144,18 @@ def test_a_selection_keeps_to_its_box_and_to_what_is_visible(photo):
     with pytest.raises(fcr_cli.FcrError, match="left out"):
         tree.select([(5, 70)])
     assert fcr_cli.segment_tree(photo[:1, :1]).select([(0, 0)]).all()
+
+
+def test_a_box_includes_its_last_row_and_column():
+    image = np.full((96, 120, 3), 230, np.uint8)
+    image[20:60, 30:90] = (200, 40, 40)
+    mask = fcr_cli.segment_tree(image).select(box=(20, 30, 59, 89))
+    assert mask[:, 60].nonzero()[0].tolist() == list(range(20, 60))
+    assert mask[40].nonzero()[0].tolist() == list(range(30, 90))
+
+
+def test_the_caller_may_reuse_its_array(photo):
+    frame = photo.copy()
+    tree = fcr_cli.segment_tree(frame)
+    frame[:] = 0
+    assert np.array_equal(tree.select([(70, 40)]), fcr_cli.segment_tree(photo).select([(70, 40)]))
