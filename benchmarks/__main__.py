@@ -34,6 +34,7 @@ def main() -> None:
     parser.add_argument("--bsds", type=Path, required=True, help="the BSDS300 or BSDS500 folder")
     parser.add_argument("--coco", type=Path, default=Path("data/coco"))
     parser.add_argument("--objects", type=Path, default=Path("data/objects"))
+    parser.add_argument("--subjects", type=Path, default=Path("data/subjects"))
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
     arguments = parser.parse_args()
@@ -44,15 +45,14 @@ def main() -> None:
 
     # A trial must not replace the full tables.
     out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
-    bsds, coco, objects = (
-        each.expanduser() for each in (arguments.bsds, arguments.coco, arguments.objects)
-    )
+    names = ("bsds", "coco", "objects", "subjects")
+    folders = {name: getattr(arguments, name).expanduser() for name in names}
     try:
         for target in arguments.targets:
             print(f"\n{target}", flush=True)
             module, function, *rest = TARGETS[target]
             run = getattr(import_module(module, __package__), function)
-            run(Bench(bsds, out, arguments.limit, coco, objects), *rest)
+            run(Bench(out=out, limit=arguments.limit, **folders), *rest)
     except FcrError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

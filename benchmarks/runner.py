@@ -23,7 +23,7 @@ from training.workspace import Workspace, worker_pool
 SCORES = (*PAPER_METRICS, "covering")
 # Where each kind of run is, and the libraries that its results depend on.
 _MODULES = {
-    "ours": ("ours", "numba"),
+    "ours": ("ours", "numba", "onnxruntime"),
     "readings": ("paper.readings", "numba"),
     "peers": ("peers.segmenters", "scikit-image", "scikit-learn", "opencv-contrib-python-headless"),
     "sam": ("peers.sam", "transformers"),
@@ -138,7 +138,7 @@ def _code_digest(module: str) -> str:
         "methods/hierarchy/pyramid.py",
         "core/*.py",
     ]
-    patterns += ["**/*.py", "**/*.npz"] if module in ("ours", "readings") else []
+    patterns += ["**/*.py", "**/*.npz", "**/*.onnx"] if module in ("ours", "readings") else []
     files = sorted({path for pattern in patterns for path in package.glob(pattern)})
     files += [here / "runner.py", Path(data.__file__), here / f"{source.replace('.', '/')}.py"]
     libraries = ["numpy", "scipy", "pillow", *needed]

@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,7 @@ ROOT = Path(__file__).parent.parent
 
 def _has_model():
     """Tests never fetch it; `fcr download dinov2` does."""
-    return bool(
-        find_spec("safetensors")
-        and find_spec("huggingface_hub")
-        and hub._cached(hub.MODELS["dinov2"])
-    )
+    return bool(hub._cached(hub.DOWNLOADS["dinov2"]))
 
 
 needs_model = pytest.mark.skipif(not _has_model(), reason="run `fcr download dinov2` first")

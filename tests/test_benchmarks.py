@@ -10,9 +10,7 @@ from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
-from fcr_cli.models import unet
-from fcr_cli.models.dinov2 import affinities
-from fcr_cli.models.maps import as_floats, opponent_blocks
+from fcr_cli.models.table import SHIPPED
 from tests.helpers import ROOT, fcr, load, needs_model, rows
 
 
@@ -69,41 +67,23 @@ def test_make_bench(data, tmp_path):
 
 
 @needs_model
-def test_make_train_gives_weights_that_the_kernels_take(data, tmp_path, photo):
+def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(data, tmp_path, photo):
     pytest.importorskip("torch")
     out = make(data, tmp_path, "train", limit=4)
     for shipped in (TreeSettings.weights_file, DeepSettings.weights_file):
-        shapes = [
-            {n: w.shape for n, w in np.load(each).items()} for each in (shipped, out / shipped.name)
-        ]
-        assert shapes[0] == shapes[1]
-    files = (TreeSettings.weights_file, out / TreeSettings.weights_file.name)
-    odds = [unet.predict(photo, tree.read_weights(each).filters)[0].ravel() for each in files]
+        ours, trial = np.load(shipped), np.load(out / shipped.name)
+        assert {n: w.shape for n, w in ours.items()} == {n: w.shape for n, w in trial.items()}
+    files = (SHIPPED["tree"], out / "tree.onnx")
+    odds = [tree.gather_evidence(photo, each).edges.ravel() for each in files]
     assert np.corrcoef(odds)[0, 1] > 0.2
+    # A finished stage is exported again from its checkpoint, and not trained again.
+    from training.recipe import network_file
 
-
-@pytest.mark.parametrize("deep", [False, True])
-def test_the_kernels_compute_what_the_trained_network_does(photo, deep):
-    torch = pytest.importorskip("torch")
-    from training.network import Network
-
-    torch.manual_seed(0)
-    net, image = Network(deep), photo[:, :96]
-    tokens = np.random.default_rng(0).normal(size=(9, 9, 4, 384)).astype(np.float32)
-    maps = [
-        as_floats(opponent_blocks(image)),
-        *[tokens.reshape(9, 9, -1), affinities(tokens)] * deep,
-    ]
-    inputs = [torch.from_numpy(each[None]).permute(0, 3, 1, 2) for each in maps]
-    for _ in range(100):  # settles the normalisations
-        net(*inputs)
-    expected = [each[0].detach().numpy() for each in net.eval()(*inputs)]
-    odds, vectors = unet.predict(image, tree.as_filters(net.arrays()), tokens if deep else None)
-    assert np.abs(odds - expected[0]).mean() < 0.02 * expected[0].std()
-    assert (
-        np.abs(vectors.reshape(24, 24, -1) - expected[1].transpose(1, 2, 0)).mean()
-        < 0.02 * expected[1].std()
-    )
+    (exported := out / "training/tree/all.onnx").unlink()
+    saved = exported.with_suffix(".pt").stat().st_mtime_ns
+    network_file(Bench(data / "BSDS300", out, 4, data / "coco"), "tree", "all")
+    assert exported.read_bytes() == (out / "tree.onnx").read_bytes()
+    assert exported.with_suffix(".pt").stat().st_mtime_ns == saved
 
 
 @needs_model

@@ -13,6 +13,7 @@ from fcr_cli.selection.cells import Cells
 from fcr_cli.selection.features import from_guess, from_prompts
 from fcr_cli.selection.prompts import Prompts
 from fcr_cli.selection.selector import as_mask, judged
+from training.cases import Case
 from training.examples import OBJECTS, Example
 from training.perceptron import fit_perceptron
 from training.user import box_around, next_click, overlap
@@ -28,12 +29,10 @@ class Target(NamedTuple):
     labelled: np.ndarray
 
 
-def targets(photo: Example, view: Example, weights: method.Weights) -> list[Target]:
-    """`view` is the photo at the work size."""
-    tokens = view.read_tokens() if "project" in weights.filters else None
-    evidence = method.gather_evidence(view.image, weights.filters, tokens)
-    tree = method.grown(view.image, None, evidence, weights.rule)
-    cells = Cells(Picture(photo.image, None), evidence, tree)
+def targets(photo: Example, case: Case, rule: Rule) -> list[Target]:
+    """`case` is the photo at the work size."""
+    _, evidence, pieces = case.read()
+    cells = Cells(Picture(photo.image, None), evidence, method.grown(pieces, rule))
     humans = photo.humans[0]
     if photo.style != OBJECTS:  # the parts that touch no side make up the figures
         frame = np.concatenate([humans[0], humans[:, 0], humans[:, -1]])
@@ -41,9 +40,8 @@ def targets(photo: Example, view: Example, weights: method.Weights) -> list[Targ
     masks = [humans == label for label in np.argsort(-np.bincount(humans.ravel())) if label]
     chosen = [each for each in masks if _is_object(each)][:_OBJECTS_PER_IMAGE]
     # Berkeley's figures are few, but they have exact outlines and are what people cut out.
-    return [Target(cells, each, photo.humans[0] > 0) for each in chosen] * (
-        1 + (photo.style != OBJECTS)
-    )
+    repeats = 1 if photo.style == OBJECTS else 2
+    return [Target(cells, each, photo.humans[0] > 0) for each in chosen] * repeats
 
 
 def _is_object(mask: np.ndarray) -> bool:

@@ -5,12 +5,11 @@ from PIL import Image, ImageDraw
 
 from fcr_cli.core.sizes import fitted, resampled
 from training.data import Sample, grey
-from training.examples import DRAWING, OBJECTS, Example
+from training.examples import DRAWING, OBJECTS, SUBJECTS, Example
 
-CROP, SIDES = 160, (248, 420)
-TOKEN_CROP, _UNDER_TOKENS = 17, 192  # tokens, and the whole blocks of pixels nearest to them
 GREY_SHARE = 0.1
 PAINTED_SHARE = 0.03
+_TURNED_SHARE = 0.3
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -54,12 +53,12 @@ def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return curve.round().astype(np.uint8).take(mixed.astype(np.uint8))
 
 
-def views(example: Example, rng: np.random.Generator) -> list[Example]:
+def views(example: Example, work_size: int, rng: np.random.Generator) -> list[Example]:
     """Whole copies near the work size. The first is the photo as users' would be."""
 
-    def view(side: int, mirrored: bool, change: str = "") -> Example:
+    def view(share: float, mirrored: bool = False, change: str = "") -> Example:
         height, width = example.image.shape[:2]
-        shape = fitted((height, width), side)
+        shape = fitted((height, width), round(share * work_size))
         image, humans = _cut_out(example, (0, 0, width, height), shape)
         if mirrored:
             image, humans = image[:, ::-1].copy(), humans[:, :, ::-1].copy()
@@ -70,42 +69,45 @@ def views(example: Example, rng: np.random.Generator) -> list[Example]:
         return example._replace(image=grey(image) if change == "grey" else image, humans=humans)
 
     if example.style == OBJECTS:
-        return [view(320, False, "grey" * (example.number % 15 == 0))]
-    third = view(300, False, "grey") if example.number % 4 < 2 else view(288, False, "colours")
-    drawing = [view(320, False, "painted")] if example.number % 6 < 2 else []
-    recoloured_views = [view(360, True, "colours"), view(340, False, "colours")]
-    return [view(320, False), view(308, True), *recoloured_views, third, *drawing]
+        return [view(1, change="grey" if example.number % 15 == 0 else "")]
+    found = [view(1), view(0.96, mirrored=True), view(1.12, True, "colours")]
+    found.append(
+        view(0.9, change="grey") if example.number % 4 < 2 else view(0.7, change="colours")
+    )
+    if example.number % 6 < 2:
+        found.append(view(1 if example.number % 12 < 6 else 0.6, change="painted"))
+    return found
 
 
-def random_crop(example: Example, rng: np.random.Generator) -> Example:
-    """At a random scale, for the network without tokens."""
+def random_crop(
+    example: Example, crop: int, spans: tuple[float, float], rng: np.random.Generator
+) -> Example:
+    """A square of `crop` pixels, from a copy whose longest side is within `spans` times that."""
     height, width = example.image.shape[:2]
-    side = min(CROP * max(height, width) / np.exp(rng.uniform(*np.log(SIDES))), height, width)
+    side = min(max(height, width) / np.exp(rng.uniform(*np.log(spans))), height, width)
     left, top = rng.uniform(0, [width - side, height - side])
-    image, humans = _cut_out(example, (left, top, left + side, top + side), (CROP, CROP))
-    image, humans = _turned([image, np.moveaxis(humans, 0, 2)], 0.3, rng)
-    humans, kind = np.moveaxis(humans, 2, 0), rng.random()
-    if kind < PAINTED_SHARE:
+    image, humans = _cut_out(example, (left, top, left + side, top + side), (crop, crop))
+    step = rng.choice([1, -1])
+    turns = int(rng.integers(4)) if rng.random() < _TURNED_SHARE else 0
+    image, humans = np.rot90(image[:, ::step], turns), np.rot90(humans[..., ::step], turns, (1, 2))
+    kind = rng.random()
+    if kind < PAINTED_SHARE and example.style != SUBJECTS:
         return Example(*painted(humans, rng), DRAWING)
     image = recoloured(image, rng)
-    return Example(
-        grey(image) if kind < PAINTED_SHARE + GREY_SHARE else image, humans, example.style
-    )
+    return Example(grey(image) if kind > 1 - GREY_SHARE else image, humans, example.style)
 
 
-def token_crop(view: Example, rng: np.random.Generator) -> tuple[Example, np.ndarray]:
-    """Whole tokens of a view, and the pixels under them."""
-    assert view.tokens
-    tokens = np.load(view.tokens, mmap_mode="r")
-    grid = np.array(tokens.shape[:2])
-    top, left = corner = rng.integers(grid - TOKEN_CROP + 1)
-    y0, x0, y1, x1 = ([corner, corner + TOKEN_CROP] * np.array(view.image.shape[:2]) / grid).flat
-    image, humans = _cut_out(view, (x0, y0, x1, y1), (_UNDER_TOKENS, _UNDER_TOKENS))
-    if view.style != DRAWING and (image[..., 0] != image[..., 2]).any():
-        image = recoloured(image, rng)
-    chosen = tokens[top : top + TOKEN_CROP, left : left + TOKEN_CROP]
-    image, humans, chosen = _turned([image, np.moveaxis(humans, 0, 2), chosen], 0.15, rng)
-    return Example(image, np.moveaxis(humans, 2, 0), view.style), chosen
+def pasted(crop: Example, other: Example, rng: np.random.Generator) -> Example:
+    """With a slanted rectangle of another crop on it, whose borders are exactly straight."""
+    side, angle = len(crop.image), rng.uniform(0, np.pi)
+    places = np.moveaxis(np.indices((side, side), np.float32), 0, 2) - rng.uniform(0, side, 2)
+    along = places @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+    depth = (rng.uniform(0.04, 0.5, 2) * side - np.abs(along)).min(axis=2)
+    cover = (depth / rng.uniform(1, 2.5) + 0.5).clip(0, 1)[..., None]
+    image = np.rint(crop.image * (1 - cover) + other.image * cover).astype(np.uint8)
+    theirs = other.humans[np.arange(len(crop.humans)) % len(other.humans)]
+    theirs = np.where(theirs > 0, 255 - theirs, 0)  # apart from the crop's own labels
+    return crop._replace(image=image, humans=np.where(depth > 0, theirs, crop.humans))
 
 
 def _cut_out(example: Example, box: Box, shape: tuple[int, int]) -> Sample:
@@ -115,8 +117,3 @@ def _cut_out(example: Example, box: Box, shape: tuple[int, int]) -> Sample:
         for low, high, size in zip(box[1::-1], box[:1:-1], shape)
     )
     return Sample(np.array(image), example.humans.take(rows, 1).take(columns, 2))
-
-
-def _turned(maps: list[np.ndarray], share: float, rng: np.random.Generator) -> list[np.ndarray]:
-    step, turns = rng.choice([1, -1]), int(rng.integers(4)) * (rng.random() < share)
-    return [np.rot90(each[:, ::step], turns) for each in maps]

@@ -1,39 +1,49 @@
-"""The train images of BSDS300 and COCO, and which of them are held out."""
+"""The train images of BSDS300, COCO and DUTS, and which of them are held out."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from training import data
+from training.workspace import Workspace
 
-PARTS, OBJECTS, DRAWING = range(3)  # the first two are the network's styles
-_HELD_OUT_EVERY = {PARTS: 2, OBJECTS: 5}
+PARTS, OBJECTS, SUBJECTS, DRAWING = range(4)  # the first three are the networks' styles
+# The fold of each image in turn. Berkeley's are so few that the rule needs them all.
+_FOLDS = {PARTS: (0, 1), OBJECTS: (None, 1, None, 0, None), SUBJECTS: (None,)}
 
 
 class Example(NamedTuple):
     image: np.ndarray
     humans: np.ndarray  # (humans, height, width); 0 is unlabelled
     style: int
-    held_out: bool = False  # from the network that gives the rule its evidence
     number: int = 0  # shared by the copies of one photo
-    tokens: Path | None = None
-
-    def read_tokens(self) -> np.ndarray:
-        assert self.tokens
-        return np.load(self.tokens).astype(np.float32)
+    fold: int | None = None  # one copy of a network never sees it
 
 
-def train_examples(bsds: Path, coco: Path, limit: int | None) -> list[Example]:
+def train_examples(work: Workspace) -> list[Example]:
     examples = []
-    for number, name in enumerate(data.spread(data.dataset(bsds).names("train"), limit)):
-        image, humans = data.load(bsds, name, None)
-        examples.append(_example(image, humans + 1, PARTS, number))
-    for number, name in enumerate(data.spread(data.dataset(coco).names("train"), limit)):
-        image, humans = data.load(coco, name, None)
-        examples.append(_example(image, np.asarray(humans), OBJECTS, number))
+    for style, folder in ((PARTS, work.bsds), (OBJECTS, work.coco)):
+        for number, name in enumerate(data.spread(data.dataset(folder).names("train"), work.limit)):
+            image, humans = data.load(folder, name, None)
+            labels = humans + 1 if style == PARTS else np.asarray(humans)
+            examples.append(_example(image, labels, style, number))
     return examples
 
 
+def subject_examples(work: Workspace) -> list[Example]:
+    found = data.dataset(work.subjects)
+    return [
+        _example(data.read(found.photos[name]), _subject(*found.truths[name]), SUBJECTS, number)
+        for number, name in enumerate(data.spread(found.names("train"), work.limit))
+    ]
+
+
+def _subject(file: Path) -> np.ndarray:
+    with Image.open(file) as mask:
+        return 1 + (np.array(mask.convert("L"))[None] > 127).astype(np.uint8)
+
+
 def _example(image: np.ndarray, humans: np.ndarray, style: int, number: int) -> Example:
-    return Example(image, humans, style, number % _HELD_OUT_EVERY[style] == 1, number)
+    return Example(image, humans, style, number, _FOLDS[style][number % len(_FOLDS[style])])

@@ -1,144 +1,120 @@
-"""Train the network: a long stretch at a steady rate, then two endings at a falling one.
+"""Train one stage of a network, on a GPU if there is one. A rerun goes on from its checkpoint."""
 
-One ending never sees the held-out images, so that the rule can learn from evidence like that of
-users' photos. The other sees all of them, and is shipped.
-"""
-
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
-from tqdm import trange
+from tqdm import tqdm
 
-from fcr_cli.models.dinov2 import affinities
-from fcr_cli.models.maps import as_floats, opponent_blocks
-from fcr_cli.models.unet import EMBEDDING, EMBEDDING_STEP, STYLES
-from training import copies
-from training.examples import DRAWING, OBJECTS, PARTS, Example
-from training.network import Muon, Network
+from fcr_cli.models.dinov2 import token_grid
+from training.batches import Batch, Batches, Cropping
+from training.examples import Example
+from training.losses import losses
+from training.muon import Muon
+from training.networks import DeepNetwork, Layer, QuickNetwork
 
-_POINTS = 200  # of a crop; every pair of them teaches the embedding
-# By stage. At a falling rate the network would learn its images' tokens by heart.
-_TOKEN_DROPOUT = {"steady": 0.3, "held-out": 0.6, "all": 0.6}
-_SAVE_EVERY = 250
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+# It is about twice as quick where the hardware has it, and very slow elsewhere.
+_HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+_SAVE_EVERY, _WARM_UP = 250, 50  # steps
+_TOKEN_JITTER = (0.9, 1, 1.1)  # of the usual number along a crop
+_CROPS_PER_IMAGE = 1.5  # along its longest side, which sets the density of tokens
+
+
+class Stage(NamedTuple):
+    steps: int
+    without: int | None = None  # the fold that it never sees
+    after: str | None = None  # the stage that it goes on from
+    is_steady: bool = False  # otherwise its rate falls to nothing
+    favoured: int | None = None  # a fold that is drawn more often, since it is new
 
 
 class Plan(NamedTuple):
-    deep: bool
-    steps: Mapping[str, int]  # by stage
-    batch: int
-    parts_share: float  # of the crops; the others are COCO's
+    stages: dict[str, Stage]  # "all" is shipped
+    cropping: Cropping
     rate: float
+    token_dropout: float | None = None  # for a network that takes tokens
+    decay: float = 0.05
 
 
-def fit_network(
-    examples: Sequence[Example], plan: Plan, stage: str, start: Path | None, file: Path, seed: int
-) -> dict[str, np.ndarray]:
-    """`stage` is "steady", "held-out" or "all". A rerun goes on from the checkpoint `file`."""
+def fitted(
+    examples: Sequence[Example], plan: Plan, name: str, folder: Path, model: Path | None, seed: int
+) -> torch.nn.Module:
+    """The network after the stage `name`. `model` is DINOv2's file, if it takes tokens."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    net = Network(plan.deep)
-    matrices = [layer.weight for layer in net.layers.values() if layer.side == 3]
-    matrices += [net.layers["project"].weight] if plan.deep else []
-    others = [p for p in net.parameters() if not any(p is matrix for matrix in matrices)]
-    optimisers = [
-        Muon(matrices, lr=plan.rate, weight_decay=0.15),
-        torch.optim.AdamW(others, lr=plan.rate / 3, weight_decay=0.01, fused=True),
-    ]
-    saved = torch.load(file) if file.exists() else torch.load(start) if start else None
-    if saved:
-        net.load_state_dict(saved["net"], strict=False)
-    if saved and (file.exists() or stage != "steady"):
+    stage, file = plan.stages[name], folder / f"{name}.pt"
+    net = QuickNetwork() if model is None else DeepNetwork(plan.token_dropout or 0)
+    optimisers, done = _optimisers(net.to(DEVICE), plan), 0
+    if file.exists() or stage.after:
+        saved = torch.load(file if file.exists() else folder / f"{stage.after}.pt", DEVICE)
+        net.load_state_dict(saved["net"])
         for optimiser, state in zip(optimisers, saved["optimisers"]):
             optimiser.load_state_dict(state)
-    steps = plan.steps[stage]
-    chances = _chances(examples, plan, stage)
-    done = saved["done"] if saved and file.exists() else 0
-    for step in trange(done, steps, desc=file.stem, disable=None):
-        rng = np.random.default_rng([seed, stage == "steady", step])
-        pace = min((step + 1) / 50, 1) if stage == "steady" else 1 - step / steps
-        chosen = [examples[i] for i in rng.choice(len(examples), plan.batch, p=chances)]
-        loss = _loss(net, chosen, plan.deep, _TOKEN_DROPOUT[stage], rng)
-        net.zero_grad()
-        loss.backward()
+        done = saved["done"] if file.exists() else 0
+    predict = predictor(net, model)
+    batches = _batches(examples, plan, name, seed, done)
+    for step, batch in enumerate(tqdm(batches, f"{folder.name} {name}", disable=None), done):
+        batch = Batch(*(each.to(DEVICE, non_blocking=True) for each in batch))
+        net.train().zero_grad()
+        odds, embeddings = predict(batch.images, _TOKEN_JITTER[step % len(_TOKEN_JITTER)])
+        losses(odds, embeddings, batch).sum().backward()
+        pace = 1 if stage.after else min((step + 1) / _WARM_UP, 1)
+        pace *= 1 if stage.is_steady else 1 - step / stage.steps
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
             optimiser.step()
-        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
+        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == stage.steps:
             states = [each.state_dict() for each in optimisers]
+            folder.mkdir(parents=True, exist_ok=True)
             draft = file.with_suffix(".part")
             torch.save({"net": net.state_dict(), "optimisers": states, "done": step + 1}, draft)
             draft.replace(file)
-    return net.arrays()
+    return net
 
 
-def _chances(examples: Sequence[Example], plan: Plan, stage: str) -> np.ndarray:
-    """The shipped ending favours the images that are new to it."""
-    favour = min(1 + plan.steps["steady"] / plan.steps["all"], 2) * (stage == "all")
-    chances = np.array([favour if each.held_out else 1.0 for each in examples])
-    is_coco = np.array([each.style == OBJECTS for each in examples])
-    chances[is_coco] *= (1 - plan.parts_share) / chances[is_coco].sum()
-    chances[~is_coco] *= plan.parts_share / chances[~is_coco].sum()
-    return chances
+def predictor(net: torch.nn.Module, model: Path | None) -> Callable:
+    """The network as a function of images, and of a factor on the density of their tokens."""
+    backbone = None
+    if model:
+        from training.backbone import Backbone  # transformers is slow to import
+
+        backbone = Backbone(model).to(DEVICE)
+
+    def predict(images: torch.Tensor, jitter: float = 1) -> tuple[torch.Tensor, torch.Tensor]:
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16):
+            if backbone is None:
+                return net(images)
+            whole = _CROPS_PER_IMAGE * images.shape[1]
+            count = round(jitter * token_grid((images.shape[1], whole))[0])
+            return net(images, backbone(images, (count, count)))
+
+    return predict
 
 
-def _loss(
-    net: Network, chosen: list[Example], is_deep: bool, dropout: float, rng: np.random.Generator
-) -> Tensor:
-    """`dropout` is that of a deep network's tokens."""
-    if is_deep:
-        crops, tokens = zip(*(copies.token_crop(each, rng) for each in chosen))
-        kept = rng.random((len(crops), 1, 1, tokens[0][0, 0].size)) > dropout
-        flat = torch.from_numpy(np.stack(tokens)).flatten(3).float()
-        flat *= torch.from_numpy(kept / np.float32(1 - dropout))
-        extra = [flat, torch.from_numpy(np.stack([affinities(each) for each in tokens]))]
-    else:
-        crops, extra = tuple(copies.random_crop(each, rng) for each in chosen), []
-    blocks = torch.from_numpy(np.stack([as_floats(opponent_blocks(each.image)) for each in crops]))
-    odds, embeddings = net(*(each.permute(0, 3, 1, 2) for each in (blocks, *extra)))
-    # A drawing teaches either style.
-    styles = [rng.choice([PARTS, OBJECTS]) if c.style == DRAWING else c.style for c in crops]
-    own = (np.arange(len(crops)), np.array(styles))
-    vectors = embeddings.permute(0, 2, 3, 1).reshape(len(crops), -1, len(STYLES), EMBEDDING)
-    pairs = _embedding_loss(vectors.transpose(1, 2)[own], crops, rng)
-    return _edge_loss(odds[own], crops) + 0.7 * pairs
+def _optimisers(net: torch.nn.Module, plan: Plan) -> list[torch.optim.Optimizer]:
+    if isinstance(net, DeepNetwork):
+        return [torch.optim.AdamW(net.parameters(), plan.rate, weight_decay=plan.decay, fused=True)]
+    matrices = [m.weight for m in net.modules() if isinstance(m, Layer) and m.side == 3]
+    others = [p for p in net.parameters() if not any(p is matrix for matrix in matrices)]
+    return [
+        Muon(matrices, lr=plan.rate, weight_decay=plan.decay),
+        torch.optim.AdamW(others, lr=plan.rate / 3, weight_decay=0.01, fused=True),
+    ]
 
 
-def _edge_loss(odds: Tensor, crops: Sequence[Example]) -> Tensor:
-    shares, counted = np.zeros((2, *odds.shape), np.float32)
-    for i, crop in enumerate(crops):
-        humans, on_border = crop.humans, np.zeros(crop.humans.shape, bool)
-        across, down = humans[..., 1:] != humans[..., :-1], humans[:, 1:] != humans[:, :-1]
-        on_border[..., 1:] |= across
-        on_border[..., :-1] |= across
-        on_border[:, 1:] |= down
-        on_border[:, :-1] |= down
-        shares[i] = on_border.mean(0, dtype=np.float32)
-        # COCO's outlines are coarse.
-        counted[i] = (on_border[0] | (humans[0] > 0)) * (0.5 if crop.style == OBJECTS else 1.3)
-    return functional.binary_cross_entropy_with_logits(
-        odds, torch.from_numpy(shares), torch.from_numpy(counted), pos_weight=torch.tensor(3.0)
+def _batches(
+    examples: Sequence[Example], plan: Plan, name: str, seed: int, done: int
+) -> torch.utils.data.DataLoader:
+    stage = plan.stages[name]
+    weights = {stage.without: 0.0, stage.favoured: 1.5, None: 1.0}
+    chances = np.array([weights.get(each.fold, 1.0) for each in examples])
+    batches = Batches(examples, chances, plan.cropping, [seed, list(plan.stages).index(name)])
+    # A GPU would wait for its crops. A processor has nothing to spare for helpers.
+    helpers = (os.cpu_count() or 1) // len(plan.stages) if DEVICE.type == "cuda" else 0
+    return torch.utils.data.DataLoader(
+        batches, None, sampler=range(done, stage.steps), num_workers=helpers, pin_memory=helpers > 0
     )
-
-
-def _embedding_loss(vectors: Tensor, crops: Sequence[Example], rng: np.random.Generator) -> Tensor:
-    """Two pixels a squared distance d apart share a region with probability exp(-d)."""
-    side = len(crops[0].image) // EMBEDDING_STEP
-    points = rng.choice(side * side, _POINTS, replace=False)
-    y, x = np.divmod(points, side)
-    nearness = (1 / (np.hypot(y - y[:, None], x - x[:, None]) + 4)).astype(np.float32)
-    apart, weights = np.empty((2, len(crops), _POINTS, _POINTS), np.float32)
-    for i, crop in enumerate(crops):
-        labels = crop.humans[:, *(EMBEDDING_STEP * each + rng.integers(1, 3) for each in (y, x))]
-        apart[i] = (labels[:, :, None] != labels[:, None]).mean(0, dtype=np.float32)
-        weights[i] = nearness * np.outer(labels[0] > 0, labels[0] > 0)
-    chosen = vectors[:, points] / EMBEDDING**0.5
-    squares = chosen.square().sum(2)
-    gaps = (squares[:, None] + squares[..., None] - 2 * chosen @ chosen.mT).clamp(min=0) + 0.01
-    target = torch.from_numpy(apart)
-    losses = (1 - target) * gaps - target * torch.log(1 - torch.exp(-gaps))
-    return (losses * torch.from_numpy(weights)).sum() / (nearness.sum() * len(crops))

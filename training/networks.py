@@ -1,74 +1,171 @@
-"""Each network's stages, and the tokens that the deep one learns from. All are kept on disk."""
+"""Both trees' networks: where would people draw a boundary, and which pixels go together?
 
-import io
-from functools import cache
-from pathlib import Path
+Each takes (N, H, W, 3) bytes of any size, and answers once for each style of labelling. It gives
+the log odds of a boundary, (N, styles, H, W), and embeddings, (N, styles, H / 4, W / 4, length).
+A number in a layer's name is its step in pixels.
+"""
 
-import numpy as np
-from tqdm import tqdm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
 
-from fcr_cli.files.hub import model_file
-from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.models import dinov2
-from training import copies
-from training.examples import Example, train_examples
-from training.fitting import Plan, fit_network
-from training.workspace import Workspace
+from fcr_cli.models.dinov2 import COMPARED_BLOCKS, KEPT_BLOCKS, WIDTH
 
-SEED = 0
-PLANS = {
-    "tree": Plan(
-        False,
-        {"steady": 8000, "held-out": 4000, "all": 16000},
-        batch=6,
-        parts_share=0.4,
-        rate=0.012,
-    ),
-    "deep": Plan(
-        True, {"steady": 5500, "held-out": 3000, "all": 3000}, batch=4, parts_share=0.35, rate=0.007
-    ),
-}
-_TRIAL_STEPS = 15  # for each image of a trial
+_RARE = -2.0  # the log odds of a boundary that training starts from
+_NEIGHBOURS = [(y, x) for y in range(3) for x in range(3) if (y, x) != (1, 1)]
+_AFFINITY_GAIN = 8  # brings one less a cosine to about the size of the other inputs
 
 
-def folder(work: Workspace) -> Path:
-    (path := work.out / "training").mkdir(parents=True, exist_ok=True)
-    return path
+class Layer(nn.Module):
+    """A convolution. The weight is a matrix, which is what the Muon optimiser works on."""
+
+    def __init__(self, inputs: int, outputs: int, side: int = 3, rectified: bool = True) -> None:
+        super().__init__()
+        self.side, fan_in = side, inputs * side**2
+        self.shape = (outputs, side, side, inputs)
+        self.weight = nn.Parameter(torch.randn(outputs, fan_in) / fan_in**0.5)
+        self.bias = None if rectified else nn.Parameter(torch.zeros(outputs))
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.02) if rectified else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        taps = self.weight.view(self.shape).permute(0, 3, 1, 2)
+        x = functional.conv2d(x, taps, self.bias, padding=self.side // 2)
+        return x if self.norm is None else self.norm(x).relu_()
 
 
-@cache
-def examples(work: Workspace) -> list[Example]:
-    return train_examples(work.bsds, work.coco, work.limit)
+def _linear(inputs: int, outputs: int) -> Layer:
+    return Layer(inputs, outputs, 1, rectified=False)
 
 
-@cache
-def views(work: Workspace) -> list[Example]:
-    rng = np.random.default_rng(SEED)
-    every = [view for each in examples(work) for view in copies.views(each, rng)]
-    tokens = folder(work) / "tokens"
-    return [view._replace(tokens=tokens / f"{i}.npy") for i, view in enumerate(every)]
+def _layers(*widths: int) -> nn.Sequential:
+    return nn.Sequential(*map(Layer, widths, widths[1:]))
 
 
-def held_out_views(work: Workspace) -> list[Example]:
-    return [view for view in views(work) if view.held_out]
+class Blocks(nn.Module):
+    """The lightness and two colour differences of the four pixels in each 2x2 block."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        opponents = torch.tensor([[1, 2, 1], [8, -8, 0], [-4, -4, 8]]) / 256
+        taps = torch.einsum("pq,oc->pocq", torch.eye(4), opponents).reshape(12, 3, 2, 2)
+        self.register_buffer("taps", taps, persistent=False)
+        self.register_buffer("bias", torch.tensor([-2.0, 0, 0]).repeat(4), persistent=False)
+
+    def forward(self, image: Tensor) -> Tensor:
+        # The spare line completes the last blocks of an odd size, and is otherwise left over.
+        planes = functional.pad(image.permute(0, 3, 1, 2).float(), (0, 1, 0, 1), "replicate")
+        with torch.autocast(image.device.type, enabled=False):
+            blocks = functional.conv2d(planes, self.taps, self.bias, stride=2)
+        return blocks.contiguous(memory_format=torch.channels_last)
 
 
-def save_tokens(work: Workspace) -> None:
-    model = dinov2.transformer(model_file("dinov2"))
-    for view in tqdm(views(work), "tokens", disable=None):
-        if view.tokens and not view.tokens.exists():
-            np.save(file := io.BytesIO(), dinov2.image_tokens(view.image, model).astype(np.float16))
-            write_whole({view.tokens: file.getvalue()})
+def _halved(x: Tensor) -> Tensor:
+    return functional.max_pool2d(x, 2, ceil_mode=True)
 
 
-def network(work: Workspace, method: str, stage: str) -> dict[str, np.ndarray]:
-    """The deep network starts from the fast one, and both endings from the steady stretch."""
-    plan, chosen = PLANS[method], examples(work)
-    if work.limit:
-        steps = _TRIAL_STEPS * work.limit
-        plan = plan._replace(steps={"steady": steps, "held-out": steps // 8, "all": steps // 8})
-    if plan.deep:
-        chosen = [v for v in views(work) if min(dinov2.token_grid(v.image)) >= copies.TOKEN_CROP]
-    before = method if stage != "steady" else "tree" if plan.deep else None
-    start = folder(work) / f"{before}-steady.pt" if before else None
-    return fit_network(chosen, plan, stage, start, folder(work) / f"{method}-{stage}.pt", SEED)
+def _plus_doubled(x: Tensor, coarse: Tensor, mode: str = "nearest") -> Tensor:
+    doubled = functional.interpolate(coarse, scale_factor=2.0, mode=mode).to(x.dtype)
+    return x + doubled[..., : x.shape[2], : x.shape[3]]
+
+
+def _as_pixels(blocks: Tensor, image: Tensor) -> Tensor:
+    return functional.pixel_shuffle(blocks, 2)[..., : image.shape[1], : image.shape[2]]
+
+
+def _by_style(x: Tensor, styles: int, length: int) -> Tensor:
+    vectors = x.reshape(x.shape[0], styles, length, x.shape[2], x.shape[3])
+    return vectors.permute(0, 1, 3, 4, 2) * length**-0.5
+
+
+class QuickNetwork(nn.Module):
+    """A small U-shaped network on the pixels alone."""
+
+    styles, length = 2, 16
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks, self.down2 = Blocks(), Layer(12, 16)
+        widths = [(16, 32, 32), (32, 48, 48), (48, 64, 64), (64, 64, 64)]
+        self.downs = nn.ModuleList(_layers(*each) for each in widths)
+        self.ups = nn.ModuleList([Layer(64, 48), Layer(48, 32), Layer(32, 32)])
+        self.embed4, self.narrow4 = _linear(32, self.styles * self.length), _linear(32, 16)
+        self.up2, self.edge2 = Layer(16, 16), _linear(16, 4 * self.styles)
+        nn.init.constant_(self.edge2.bias, _RARE)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        skips = [self.down2(self.blocks(image))]
+        for down in self.downs:
+            skips.append(down(_halved(skips[-1])))
+        x = skips.pop()
+        for up in self.ups:
+            x = up(_plus_doubled(skips.pop(), x))
+        fine = self.up2(_plus_doubled(skips.pop(), self.narrow4(x)))
+        embeddings = _by_style(self.embed4(x), self.styles, self.length)
+        return _as_pixels(self.edge2(fine), image), embeddings
+
+
+class DeepNetwork(nn.Module):
+    """A wider one, whose coarse levels are DINOv2's tokens: (N, rows, columns, blocks, width)."""
+
+    styles, length = 3, 32
+
+    def __init__(self, token_dropout: float = 0) -> None:
+        super().__init__()
+        self.blocks, self.dropout = Blocks(), nn.Dropout2d(token_dropout)
+        self.down2, self.down4, self.down8 = _layers(12, 32, 32), _layers(32, 48, 48), Layer(48, 64)
+        self.project = Layer(len(KEPT_BLOCKS) * WIDTH, 160, 1)
+        self.context = Layer(160 + len(COMPARED_BLOCKS) * len(_NEIGHBOURS), 128)
+        self.wide_context, self.near_context = _layers(128, 128, 128), _layers(128, 128, 128)
+        self.join8, self.up8 = Layer(128 + 64, 96), _layers(96, 96, 96)
+        self.narrow8, self.up4 = _linear(96, 48), _layers(48, 48, 48)
+        self.narrow4, self.up2 = _linear(48, 32), _layers(32, 32, 16)
+        self.edge2 = _linear(16, 4 * self.styles)
+        self.embed8 = _linear(96, self.styles * self.length)
+        self.embed4 = _linear(48, self.styles * self.length)
+        nn.init.constant_(self.edge2.bias, _RARE)
+        line = torch.tensor([0.25, 0.5, 0.25])
+        blur = torch.outer(line, line).repeat(self.styles, 1, 1, 1)
+        self.register_buffer("blur", blur, persistent=False)
+
+    def forward(self, image: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        at2 = self.down2(self.blocks(image))
+        at4 = self.down4(_halved(at2))
+        at8 = self.down8(_halved(at4))
+        projected = self.project(self.dropout(tokens.flatten(3).permute(0, 3, 1, 2)))
+        context = self.context(torch.cat([projected, _affinities(tokens).to(projected.dtype)], 1))
+        context = _plus_doubled(context, self.wide_context(_halved(context)), "bilinear")
+        context = context + self.near_context(context)
+        down, across = (_stretching(context, at8, image, axis) for axis in (0, 1))
+        at8 = self.join8(torch.cat([down @ context @ across.T, at8], 1))
+        at8 = at8 + self.up8(at8)
+        at4 = self.up4(_plus_doubled(at4, self.narrow8(at8), "bilinear"))
+        at2 = self.up2(_plus_doubled(at2, self.narrow4(at4), "bilinear"))
+        # The blur hides the 2x2 blocks, whose steps would make a straight ridge ragged.
+        odds = functional.pad(_as_pixels(self.edge2(at2), image), (1, 1, 1, 1), "replicate")
+        embeddings = _plus_doubled(self.embed4(at4), self.embed8(at8), "bilinear")
+        odds = functional.conv2d(odds, self.blur, groups=self.styles)
+        return odds, _by_style(embeddings, self.styles, self.length)
+
+
+def _affinities(tokens: Tensor) -> Tensor:
+    """How unlike each of its eight neighbours a token is, in the compared blocks."""
+    cosines = []
+    for block in COMPARED_BLOCKS:
+        units = functional.normalize(tokens[:, :, :, block], dim=3)
+        around = torch.cat([units[:, :1], units, units[:, -1:]], 1)
+        around = torch.cat([around[:, :, :1], around, around[:, :, -1:]], 2)
+        for y, x in _NEIGHBOURS:
+            beside = around[:, y : y - 2 or None, x : x - 2 or None]
+            cosines.append((units * beside).sum(3))
+    return _AFFINITY_GAIN * (1 - torch.stack(cosines, 1))
+
+
+def _stretching(grid: Tensor, at8: Tensor, image: Tensor, axis: int) -> Tensor:
+    """The matrix that interpolates a grid which covers the image to step 8, along one axis.
+
+    The last cell at step 8 may overhang the image, so a plain resize would shift the grid.
+    """
+    old, new = (torch.arange(each.shape[2 + axis], device=image.device) for each in (grid, at8))
+    count = old[-1].float() + 1
+    places = (new + 0.5) * 8 * count / image.shape[1 + axis] - 0.5
+    return (1 - (torch.minimum(places.relu(), count - 1)[:, None] - old).abs()).relu()

@@ -1,142 +1,156 @@
-"""`make train` and `make ablation`. Both see only the train images of BSDS300 and COCO."""
+"""`make train` and `make ablation`. Both see only the train images of BSDS300, COCO and DUTS."""
 
 import io
-from collections.abc import Collection, Sequence
-from itertools import product
+import multiprocessing
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from fcr_cli.files.hub import model_file
 from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.registry import METHODS
-from fcr_cli.methods.tree import method as tree
-from fcr_cli.methods.tree.agglomeration import agglomerate
-from fcr_cli.methods.tree.pair_features import GROUPS
 from fcr_cli.methods.tree.rule import Rule
 from fcr_cli.methods.tree.settings import TreeSettings
-from fcr_cli.metrics.tally import Scorer, score
+from fcr_cli.models.table import SHIPPED
 from fcr_cli.run.fairness import DIGEST_START, TRAINED_ON
-from training import data, networks
-from training.clicks import Target, targets, train_selection
-from training.examples import OBJECTS, PARTS
-from training.rule import EMBEDDING_GROUPS, Case, make_case, mixed, train_rule
+from training import data
+from training.cases import Case, saved_cases
+from training.choosing import HEADER, MIXES, best, cross_validated
+from training.clicks import targets, train_selection
+from training.examples import SUBJECTS, Example, subject_examples, train_examples
+from training.export import exported
+from training.fitting import fitted
+from training.plans import PLANS, SEED
+from training.rule import fit, gathered_pairs, input_groups, mixed
 from training.workspace import Workspace, worker_pool
 
-MIXES = (0.1, 0.25, 0.4)
-CUTS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
-_SCORES = ("pri", "voi", "covering")
-_HEADER = ["objects", "cut", "PRI", "VoI", "Covering", "COCO covering"]
-_MERIT = (0, 0, 2, -0.25, 1, 0.7)  # the weight of each column
+_AT_ONCE = 2  # networks in training; each takes about 5 GB
+_TRIAL_CROPS = {"tree": 60, "deep": 2}  # in each stage, for each image of a trial
 
 
 def train(work: Workspace) -> None:
-    print(f"Training; a rerun goes on from the checkpoints in {networks.folder(work)}.", flush=True)
+    print(f"Training; a rerun goes on from the checkpoints in {_folder(work)}.", flush=True)
     _list_train_images(work)
-    with worker_pool(2) as pool:
-        tokens = pool.apply_async(networks.save_tokens, (work,))
-        pool.apply(networks.network, (work, "tree", "steady"))
-        tokens.get()
-        pool.starmap(finish, [(work, method) for method in networks.PLANS], chunksize=1)
+    train_networks(work)
+    for method in PLANS:
+        finish(work, method)
 
 
-def _list_train_images(work: Workspace) -> None:
-    """So that `fcr evaluate` can say when it scores them."""
-    sets = [data.dataset(each) for each in (work.bsds, work.coco)]
-    digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
-    np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
-    write_whole(
-        {_destination(work, TreeSettings.weights_file.with_name(TRAINED_ON)): file.getvalue()}
-    )
+def train_networks(work: Workspace) -> None:
+    """Side by side, each after the stage that it goes on from."""
+    # Not `worker_pool`, whose workers may not start the helpers that make crops for a GPU.
+    with ProcessPoolExecutor(_AT_ONCE, multiprocessing.get_context("spawn")) as pool:
+        for goes_on in (False, True):
+            jobs = [
+                pool.submit(network_file, work, method, name)
+                for method, plan in PLANS.items()
+                for name, stage in plan.stages.items()
+                if bool(stage.after) == goes_on
+            ]
+            for job in jobs:
+                job.result()
 
 
-def _destination(work: Workspace, shipped: Path) -> Path:
-    """A trial must not replace what is shipped."""
-    return work.out / shipped.name if work.limit else shipped
+def network_file(work: Workspace, method: str, stage: str) -> Path:
+    """The exported network of a stage, which is trained first if need be."""
+    folder, plan = _folder(work) / method, PLANS[method]
+    file = folder / f"{stage}.onnx"
+    if not file.exists():
+        examples = train_examples(work)
+        if SUBJECTS in plan.cropping.shares:
+            examples += subject_examples(work)
+        if work.limit:
+            cropping = plan.cropping._replace(batch=min(plan.cropping.batch, work.limit))
+            steps = _TRIAL_CROPS[method] * work.limit // cropping.batch
+            stages = {name: each._replace(steps=steps) for name, each in plan.stages.items()}
+            plan = plan._replace(stages=stages, cropping=cropping)
+        write_whole({file: exported(fitted(examples, plan, stage, folder, _model(method), SEED))})
+    return file
 
 
 def finish(work: Workspace, method: str) -> None:
-    networks.network(work, method, "steady")
-    cases = rule_cases(work, method)
-    rows = cross_validated(cases)
-    work.save_table(f"{method}-cuts", [_HEADER, *rows])
+    """Train what lies on top of a network, and put all of it into the package."""
+    examples, network = train_examples(work), network_file(work, method, "all")
+    with worker_pool() as pool:
+        cases = rule_cases(work, method, examples, pool)
+        pairs = gathered_pairs(cases, pool, SEED)
+        rows = cross_validated(cases, pairs, pool, SEED)
+    work.save_table(f"{method}-cuts", [HEADER, *rows])
     objects, cut, *_ = best(rows)
-    rule = mixed(train_rule(cases, seed=networks.SEED), objects, cut)
-    del cases
-    arrays = networks.network(work, method, "all")
-    arrays |= train_selection(click_targets(work, method, rule), networks.SEED)
-    arrays |= {f"rule_{name}": values for name, values in rule._asdict().items()}
+    rule = mixed(fit(pairs, SEED), objects, cut)
+    del pairs
+    arrays = {f"rule_{name}": values for name, values in rule._asdict().items()}
+    arrays |= _selection(examples, cases, rule)
+    # So that an output's record, which has this file's digest, changes with the network too.
+    arrays["network_digest"] = np.frombuffer(bytes.fromhex(file_digest(network)), np.uint8)
     np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
-    shipped = METHODS[method].weights_file
-    assert shipped
-    write_whole({(path := _destination(work, shipped)): file.getvalue()})
-    print(f"{path}: {file.tell() / 1000:.0f} kB")
+    weights = METHODS[method].weights_file
+    assert weights
+    _ship(work, {SHIPPED[method]: network.read_bytes(), weights: file.getvalue()})
+
+
+def rule_cases(work: Workspace, method: str, examples: Sequence[Example], pool: Any) -> list[Case]:
+    """Each with the evidence of the network that never saw it, where there is one."""
+    stages = PLANS[method].stages
+    unseen = {stage.without: name for name, stage in stages.items() if not stage.is_steady}
+    unseen.pop(None)
+    # The quick network remembers so little of its images that the rule can use those too.
+    chosen = [each for each in examples if each.fold in unseen or method == TreeSettings.method]
+    settings, model = METHODS[method], _model(method)
+    tasks = []
+    for each in chosen:
+        network = network_file(work, method, unseen.get(each.fold, "all"))
+        tasks.append(
+            (each, settings, network, model, each.fold in unseen, network.parent / "cases")
+        )
+    return [case for own in pool.starmap(saved_cases, tasks) for case in own]
+
+
+def _selection(examples: Sequence[Example], cases: Sequence[Case], rule: Rule) -> dict:
+    plain = {(each.style, each.number): each for each in cases if each.is_plain}
+    photos = [each for each in examples if each.fold == 1]
+    chosen = [t for each in photos for t in targets(each, plain[each.style, each.number], rule)]
+    return dict(train_selection(chosen, SEED))
 
 
 def ablation(work: Workspace) -> None:
     """Cross-validated scores of rules that are trained without some of their inputs."""
-    with worker_pool(2) as pool:
-        tables = pool.starmap(_ablated, [(work, method) for method in networks.PLANS])
-    work.save_table("ablation", [["method", "without", *_HEADER], *tables[0], *tables[1]])
+    examples, rows = train_examples(work), []
+    for method in PLANS:
+        with worker_pool() as pool:
+            cases = rule_cases(work, method, examples, pool)
+            pairs, groups = gathered_pairs(cases, pool, SEED), input_groups(cases[0])
+            for group in dict.fromkeys(["nothing", *groups]):
+                unused = [i for i, each in enumerate(groups) if each == group]
+                found = cross_validated(cases, pairs, pool, SEED, unused, MIXES[1:2])
+                rows.append([method, group, *best(found)])
+    work.save_table("ablation", [["method", "without", *HEADER], *rows])
 
 
-def _ablated(work: Workspace, method: str) -> list[list]:
-    cases = rule_cases(work, method)
-    groups = [
-        "nothing",
-        *GROUPS,
-        *dict.fromkeys(EMBEDDING_GROUPS[: len(cases[0].pieces.sums.ends) - 1]),
-    ]
-    return [[method, group, *best(cross_validated(cases, [group], MIXES[1:2]))] for group in groups]
+def _list_train_images(work: Workspace) -> None:
+    """So that `fcr evaluate` can say when it scores them."""
+    sets = [data.dataset(each) for each in (work.bsds, work.coco, work.subjects)]
+    digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
+    np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
+    _ship(work, {TreeSettings.weights_file.with_name(TRAINED_ON): file.getvalue()})
 
 
-def rule_cases(work: Workspace, method: str) -> list[Case]:
-    filters = tree.as_filters(networks.network(work, method, "held-out"))
-    cases = [make_case(view, filters) for view in networks.held_out_views(work)]
-    # The rule is short of images, and the networks remember little of theirs.
-    filters = tree.as_filters(networks.network(work, method, "all"))
-    return cases + [make_case(view, filters) for view in networks.views(work) if not view.held_out]
+def _ship(work: Workspace, contents: dict[Path, bytes]) -> None:
+    """A trial must not replace what is shipped."""
+    placed = {work.out / p.name if work.limit else p: content for p, content in contents.items()}
+    write_whole(placed)
+    for path, content in placed.items():
+        print(f"{path}: {len(content) / 1000:.0f} kB")
 
 
-def click_targets(work: Workspace, method: str, rule: Rule) -> list[Target]:
-    weights = tree.Weights(tree.as_filters(networks.network(work, method, "held-out")), rule)
-    plain = {(view.style, view.number): view for view in reversed(networks.held_out_views(work))}
-    photos = (each for each in networks.examples(work) if each.held_out)
-    return [t for each in photos for t in targets(each, plain[each.style, each.number], weights)]
+def _folder(work: Workspace) -> Path:
+    return work.out / "training"
 
 
-def cross_validated(
-    cases: Sequence[Case], without: Collection[str] = (), mixes: Sequence[float] = MIXES
-) -> list[list[float]]:
-    """Rows of `_HEADER`. The copies of each half of the held-out photos get a rule without it."""
-    held_out = [c for c in cases if c.view.held_out and c.view.style in (PARTS, OBJECTS)]
-    photos = dict.fromkeys((case.view.style, case.view.number) for case in held_out)
-    halves = {key: i % 2 for i, key in enumerate(photos)}
-    tallies: dict[tuple, list[np.ndarray]] = {}
-    for half in (0, 1):
-        rest = [c for c in cases if halves.get((c.view.style, c.view.number)) != half]
-        rule = train_rule(rest, without, networks.SEED)
-        for view, pieces, _ in (c for c in held_out if halves[c.view.style, c.view.number] == half):
-            scorer = Scorer([np.ma.masked_equal(each, 0) for each in view.humans])
-            for mix in mixes:
-                whole = tree.as_tree(
-                    pieces, agglomerate(pieces.sums, pieces.pairs, mixed(rule, mix))
-                )
-                for cut in CUTS:
-                    tally = scorer.tally(whole.cut(scale=cut), _SCORES)
-                    tallies.setdefault((view.style, mix, cut), []).append(tally)
-    return [
-        [
-            *point,
-            *(float(score(name, np.sum(tallies[PARTS, *point], 0))) for name in _SCORES),
-            float(score("covering", np.sum(tallies[OBJECTS, *point], 0))),
-        ]
-        for point in product(mixes, CUTS)
-    ]
-
-
-def best(rows: list[list[float]]) -> list[float]:
-    """A cut is judged together with its neighbours, since a few images sway any single one."""
-    merits = np.dot(rows, _MERIT).reshape(-1, len(CUTS))
-    smoothed = (merits[:, :-2] + merits[:, 1:-1] + merits[:, 2:]) / 3
-    return rows[np.pad(smoothed, ((0, 0), (1, 1))).argmax()]
+def _model(method: str) -> Path | None:
+    backbone = METHODS[method].backbone
+    return model_file(backbone) if backbone else None

@@ -67,6 +67,12 @@ def hierarchies(bench: Bench) -> None:
         figures: list[Any] = [value for each in summaries for value in (each.ods, each.ois)]
         rows.append([method, *figures, summaries[0].curve_area])
     bench.save_table("hierarchies", rows)
+    cuts = {method: Run.of("ours.segment", method=method) for method in HIERARCHIES}
+    at_native_size = _WITH_F._replace(size=None)
+    tallies = bench.tallies([*cuts.values(), HUMANS], bench.names("test"), at_native_size)
+    named = cuts | {"Humans": HUMANS}
+    rows = [[name, *means(tallies[run], _WITH_F.metrics)] for name, run in named.items()]
+    bench.save_table("default-cuts", [["method", *_TITLES], *rows])
 
 
 def sam(bench: Bench) -> None:

@@ -12,6 +12,7 @@ import fcr_cli
 from benchmarks.runner import Bench
 from benchmarks.speed import plain
 from benchmarks.speed.timing import (
+    IMAGES,
     YARDSTICK,
     Timing,
     in_ms,
@@ -20,11 +21,12 @@ from benchmarks.speed.timing import (
     timing_images,
 )
 from fcr_cli.core.errors import FcrError
-from fcr_cli.methods.registry import METHODS
+from fcr_cli.methods.registry import HIERARCHIES, METHODS
+from training import data
 
 # The functions whose times make up each stage.
 _TREE_STAGES: dict[str, tuple[str, ...]] = {
-    "network": ("predict",),
+    "networks": ("gather_evidence",),
     "pieces and their measures": ("split",),
     "merging": ("agglomerate",),
 }
@@ -37,7 +39,7 @@ _STAGES: dict[str, dict[str, tuple[str, ...]]] = {
         "merging": ("merge_regions", "connected_regions"),
     },
     "tree": _TREE_STAGES | {"looking for details": ("with_details",)},
-    "deep": {"tokens": ("image_tokens",), **_TREE_STAGES},
+    "deep": _TREE_STAGES | {"DINOv2, of the networks": ("image_tokens",)},
 }
 _PROCESSORS = {
     "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
@@ -52,6 +54,15 @@ def whole(bench: Bench) -> Iterator[Timing]:
     )
     for method, time in zip(METHODS, times):
         yield in_ms(method, time, "felzenszwalb", yardstick)
+
+
+def at_native_size(bench: Bench) -> Iterator[Timing]:
+    """The trees on whole 481x321 photos, which `deep` does not shrink."""
+    images = [data.load(bench.bsds, name, None).image for name in bench.names(most=IMAGES)]
+    segmenters = [_SEGMENTERS[method] for method in HIERARCHIES]
+    yardstick, *times = median_seconds([YARDSTICK.labels, *segmenters], images)
+    for method, time in zip(HIERARCHIES, times):
+        yield in_ms(f"{method}, 481x321", time, "felzenszwalb", yardstick)
 
 
 def stages(bench: Bench) -> Iterator[Timing]:

@@ -9,6 +9,7 @@ from fcr_cli.files.formats.tables import csv_bytes
 
 PARTS = {
     "whole": methods.whole,
+    "photos": methods.at_native_size,
     "stages": methods.stages,
     "ceiling": ceiling.ceiling,
     "start-up": commands.start_up,

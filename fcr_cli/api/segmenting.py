@@ -76,7 +76,8 @@ def segment_tree(
     seed : int
         Neither method draws random numbers, so it has no effect.
     work_size : int, "native" or "auto"
-        The longest side to work at. "auto" is 320, with small things on plain ground added.
+        The longest side to work at. "auto" is 320 for "tree" and 481 for "deep", with small things
+        on plain ground added.
     **settings
         `bands`, `range`, `min_size`, and for "deep" `model`, as for `segment`.
 

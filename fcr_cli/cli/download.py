@@ -32,9 +32,10 @@ def command(dataset: str, folder: Path | None, archive: tuple[Path, ...], url: s
       fcr download bsds300 data
       fcr download dinov2 models
     """
-    from fcr_cli.files.hub import MODELS, download_model
+    from fcr_cli.files.hub import download_model
+    from fcr_cli.models.table import DOWNLOADS
 
-    if dataset in MODELS:
+    if dataset in DOWNLOADS:
         if archive or url != BERKELEY:
             raise SettingError(
                 "--archive and --url are for data sets; set HF_ENDPOINT for a mirror"

@@ -117,6 +117,7 @@ class Settings:
     package: ClassVar[str]  # whose module `method` has `segment` and `bytes_per_pixel`
     summary: ClassVar[str]
     more_regions: ClassVar[str]  # flags to try when a picture gives only one
+    usual_size: ClassVar[int] = USUAL_SIZE  # that a work size of "auto" stands for
     weights_file: ClassVar[Path | None] = None  # of a trained method
     backbone: ClassVar[str | None] = None  # a model to download; the setting `model` locates it
 
@@ -147,7 +148,7 @@ class HierarchySettings(Settings):
     work_size: Any = setting(
         AUTO,
         Kind("N|native|auto", f"'auto', {SIZE.expected}", _parse_work_size),
-        f"As for the others; auto is {USUAL_SIZE}, with small things on plain ground added.",
+        "As for the others; auto is the method's own, with small things on plain ground added.",
     )
     regions: int | None = setting(None, whole(1), "Cut into exactly this many regions.")
     scale: float | None = setting(

@@ -5,35 +5,14 @@ import logging
 import shlex
 from dataclasses import replace
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.core.settings import Settings
 from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
-
-
-class Model(NamedTuple):
-    repository: str
-    revision: str
-    file: str
-    size: int
-    digest: str
-    licence: str
-
-
-MODELS = {
-    "dinov2": Model(
-        "facebook/dinov2-small",
-        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-        "model.safetensors",
-        88_249_960,
-        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-        "Apache 2.0",
-    )
-}
+from fcr_cli.models.table import DOWNLOADS, Download
 
 
 def with_model(settings: Any) -> Settings:
@@ -46,11 +25,7 @@ def with_model(settings: Any) -> Settings:
 @cache
 def model_file(name: str, folder: Path | None = None) -> Path:
     """The verified file in `folder`, or else in the hub's cache, which is filled if need be."""
-    model = MODELS[name]
-    if not (find_spec("huggingface_hub") and find_spec("safetensors")):
-        raise FcrError(
-            f'{name} needs the extra "deep"; in fcr\'s folder run `pip install ".[deep]"`'
-        )
+    model = DOWNLOADS[name]
     path = _file_in(folder, model) if folder else (_cached(model) or _fetched(name))
     if not _is_intact(model, path):
         fault = "is damaged, or another model" if path.exists() else "is missing"
@@ -61,10 +36,10 @@ def model_file(name: str, folder: Path | None = None) -> Path:
 
 def download_model(name: str, folder: Path | None) -> Path:
     """Into the hub's cache, and from there into `folder`. A damaged copy is fetched again."""
-    model = MODELS[name]
+    model = DOWNLOADS[name]
     if folder and _is_intact(model, _file_in(folder, model)):
         return folder
-    cached = _cached(model) if find_spec("huggingface_hub") else None
+    cached = _cached(model)
     if cached and not _is_intact(model, cached):
         # The hub's client trusts whatever it finds, be it a link's target or a plain copy.
         for each in (cached.resolve(), cached):
@@ -82,12 +57,12 @@ def download_model(name: str, folder: Path | None) -> Path:
     return folder
 
 
-def _file_in(folder: Path, model: Model) -> Path:
+def _file_in(folder: Path, model: Download) -> Path:
     """The file itself may be given in its folder's place."""
     return folder if folder.is_file() else folder / model.file
 
 
-def _cached(model: Model) -> Path | None:
+def _cached(model: Download) -> Path | None:
     from huggingface_hub import constants
 
     # The hub's documented layout. Its client would answer too, but is slow to import.
@@ -99,7 +74,7 @@ def _cached(model: Model) -> Path | None:
 def _fetched(name: str) -> Path:
     import huggingface_hub as hub
 
-    model = MODELS[name]
+    model = DOWNLOADS[name]
     logging.getLogger("fcr_cli").warning(
         f"Fetching {model.repository} ({model.size / 1e6:.0f} MB, {model.licence}) from the "
         "Hugging Face hub; later runs need no network."
@@ -114,7 +89,7 @@ def _fetched(name: str) -> Path:
         ) from error
 
 
-def _is_intact(model: Model, path: Path) -> bool:
+def _is_intact(model: Download, path: Path) -> bool:
     if not path.is_file() or path.stat().st_size != model.size:
         return False
     with about(path):

@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-import os
 import pickle
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,9 @@ from llvmlite.binding import parse_assembly
 from numba.core import serialize
 from numba.core.caching import FunctionCache
 
+from fcr_cli.kernels.caching import cached_bytes, keep_bytes
+
 _PACKAGE = Path(__file__).parent.parent
-_DIGEST_SIZE = 32
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
@@ -42,11 +41,8 @@ class _KernelCache(FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}-{digest}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError):
-            stored = self._file(signature, context.codegen()).read_bytes()
-            digest, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
-            if digest == hashlib.sha256(content).digest():
-                return self._impl.rebuild(context, pickle.loads(content))
+        if content := cached_bytes(self._file(signature, context.codegen())):
+            return self._impl.rebuild(context, pickle.loads(content))
         _announce("Compiling kernels for this processor; later runs start at once.")
         return None
 
@@ -55,14 +51,7 @@ class _KernelCache(FunctionCache):
         # Numba walks all of the bitcode on loading, though Python's entry is all that it looks for.
         entry = f'define void @"{compiled.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
         content = serialize.dumps(((name, kind, (code, parse_assembly(entry).as_bitcode())), *rest))
-        path = self._file(signature, compiled.library.codegen)
-        draft = path.with_suffix(f".{os.urandom(8).hex()}")
-        with suppress(OSError):  # a full disk costs the next run time, not this run its result
-            try:
-                draft.write_bytes(hashlib.sha256(content).digest() + content)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+        keep_bytes(self._file(signature, compiled.library.codegen), content)
 
 
 class _NoCache(numba.core.caching.NullCache):

@@ -145,7 +145,6 @@ root = _unary(FLOATS, FLOATS, _emit_root)
 to_floats = _unary(INTS, FLOATS, lambda builder, vector, kind: builder.sitofp(vector, kind))
 to_ints = _unary(FLOATS, INTS, lambda builder, vector, kind: builder.fptosi(vector, kind))
 bits = _unary(FLOATS, INTS, lambda builder, vector, kind: builder.bitcast(vector, kind))
-from_bits = _unary(INTS, FLOATS, lambda builder, vector, kind: builder.bitcast(vector, kind))
 
 
 def _compare(builder: Any, how: str, first: Any, second: Any) -> Any:
@@ -155,10 +154,6 @@ def _compare(builder: Any, how: str, first: Any, second: Any) -> Any:
 
 def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(_compare(builder, ">", first, second), first, second)
-
-
-def _emit_smaller(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(_compare(builder, "<", first, second), first, second)
 
 
 def _emitter(on_ints: str, on_floats: str) -> Callable[..., Any]:
@@ -181,68 +176,6 @@ def _binary(emit: Callable[..., Any]) -> Callable[..., Any]:
 @intrinsic
 def larger(_: Any, vector: Any, other: Any) -> Any:
     return vector(vector, other), _binary(_emit_larger)
-
-
-@intrinsic
-def smaller(_: Any, vector: Any, other: Any) -> Any:
-    return vector(vector, other), _binary(_emit_smaller)
-
-
-def _parts(builder: Any, vector: Any, size: int) -> Any:
-    """The same bits, as narrower integers."""
-    return builder.bitcast(vector, ir.VectorType(ir.IntType(size), LANES * 32 // size))
-
-
-@intrinsic
-def pair_products(_: Any, vector: Any, other: Any) -> Any:
-    """Each lane holds two int16. Multiply them by the other's two, and add: x86's pmaddwd."""
-
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        wide = ir.VectorType(_INT, 2 * LANES)
-        products = builder.mul(
-            *(builder.sext(_parts(builder, each, 16), wide) for each in (first, second))
-        )
-        return builder.add(
-            *(_shuffled(builder, products, list(range(odd, 2 * LANES, 2))) for odd in (0, 1))
-        )
-
-    return INTS(INTS, other), _binary(emit)
-
-
-@intrinsic
-def byte_products(_: Any, vector: Any, other: Any) -> Any:
-    """Multiply signed bytes by the other's unsigned ones, and add neighbours: x86's pmaddubsw.
-
-    That leaves two int16 in each lane, which stop at the ends of their range.
-    """
-
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        wide = ir.VectorType(_INT, 2 * LANES)
-        signed, unsigned = (_parts(builder, each, 8) for each in (first, second))
-        even, odd = (
-            builder.mul(
-                builder.sext(_shuffled(builder, signed, order), wide),
-                builder.zext(_shuffled(builder, unsigned, order), wide),
-            )
-            for order in (list(range(start, 4 * LANES, 2)) for start in (0, 1))
-        )
-        sums = _emit_larger(builder, builder.add(even, odd), wide([-(2**15)] * wide.count))
-        sums = _emit_smaller(builder, sums, wide([2**15 - 1] * wide.count))
-        halves = builder.trunc(sums, ir.VectorType(ir.IntType(16), wide.count))
-        return builder.bitcast(halves, first.type)
-
-    return INTS(INTS, other), _binary(emit)
-
-
-@intrinsic
-def add_halves(_: Any, vector: Any, other: Any) -> Any:
-    """Add the two int16 of each lane separately. They wrap around."""
-
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        halves = builder.add(*(_parts(builder, each, 16) for each in (first, second)))
-        return builder.bitcast(halves, first.type)
-
-    return INTS(INTS, other), _binary(emit)
 
 
 def _test(how: str) -> Any:

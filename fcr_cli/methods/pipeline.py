@@ -7,7 +7,7 @@ import numpy as np
 
 from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
-from fcr_cli.core.settings import AUTO, DEFAULT_SCALE, USUAL_SIZE, HierarchySettings, Settings
+from fcr_cli.core.settings import AUTO, DEFAULT_SCALE, HierarchySettings, Settings
 from fcr_cli.core.sizes import fitted
 from fcr_cli.methods.details.grafting import with_details
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
@@ -36,7 +36,7 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
         tree = Tree(nothing, [], []) if isinstance(settings, HierarchySettings) else None
         return Segmentation(nothing, tree=tree)
     method = import_module(f"{settings.package}.method")
-    work_size = USUAL_SIZE if settings.work_size == AUTO else settings.work_size
+    work_size = settings.usual_size if settings.work_size == AUTO else settings.work_size
     at_full_size = _BYTES_PER_FULL_PIXEL * np.prod(shape)
     work = np.prod(fitted(shape, work_size))
     needed = at_full_size + method.bytes_per_pixel(settings, threads) * work

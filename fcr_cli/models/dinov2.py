@@ -1,49 +1,73 @@
-"""The deep tree's extra evidence: DINOv2's tokens for an image of any size."""
+"""DINOv2's tokens for an image of any size."""
 
-from functools import lru_cache
+import hashlib
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from fcr_cli.models.transformer import KEPT_BLOCKS, PATCH, WIDTH, Transformer
+from fcr_cli.kernels.caching import cached_bytes, keep_bytes
+from fcr_cli.models import runtime
+from fcr_cli.models.table import DOWNLOADS
 
-TOKENS_PER_PIXEL = 29 / 320  # along each side: 19x29 for 214x320
-TOKEN_CHANNELS = len(KEPT_BLOCKS) * WIDTH
-COMPARED_BLOCKS = [KEPT_BLOCKS.index(block) for block in (6, 12)]
-_NEIGHBOURS = [step for step in product((0, 1, 2), repeat=2) if step != (1, 1)]
-AFFINITIES = len(COMPARED_BLOCKS) * len(_NEIGHBOURS)
-_TILE, _OVERLAP = 34, 6  # in tokens
-
-
-@lru_cache(1)
-def transformer(file: Path) -> Transformer:
-    from safetensors.numpy import load_file
-
-    return Transformer(load_file(file))
+PATCH, WIDTH = 14, 384
+KEPT_BLOCKS = (3, 6, 9, 12)
+COMPARED_BLOCKS = [KEPT_BLOCKS.index(block) for block in (6, 12)]  # whose angles tell most
+MEAN, SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
+# Tokens along a longest side of so many pixels. A small picture can afford denser ones.
+_SIDES, _TOKENS = np.array([[320, 481], [29, 38]])
+_TILE, _OVERLAP = 40, 6  # in tokens
 
 
-def token_grid(image: np.ndarray) -> list[int]:
-    return [max(round(extent * TOKENS_PER_PIXEL), 1) for extent in image.shape[:2]]
+def token_grid(shape: tuple[int, ...]) -> list[int]:
+    """The rows and columns of tokens for an image of that shape."""
+    per_pixel = np.interp(max(shape[:2]), _SIDES, _TOKENS / _SIDES)
+    return [max(round(extent * per_pixel), 1) for extent in shape[:2]]
 
 
-def image_tokens(image: np.ndarray, model: Transformer, threads: int = 1) -> np.ndarray:
+def image_tokens(image: np.ndarray, file: Path, threads: int = 1) -> np.ndarray:
     """(rows, columns, blocks, `WIDTH`), on a grid that covers the image exactly.
 
-    Attention is quadratic, so a large image is seen in tiles that fade into each other.
+    `file` is the published model. Attention is quadratic, so a large image is seen in tiles that
+    fade into each other.
     """
-    rows, columns = token_grid(image)
+    rows, columns = token_grid(image.shape)
     size = (columns * PATCH, rows * PATCH)
-    patches = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+    pixels = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
     if max(rows, columns) <= _TILE:
-        return model.tokens(patches, threads)
+        return patch_tokens(pixels, file, threads)
     tokens = np.zeros((rows, columns, len(KEPT_BLOCKS), WIDTH), np.float32)
     for (top, down), (left, across) in product(_tiles(rows), _tiles(columns)):
-        tile = patches[top * PATCH :, left * PATCH :][: len(down) * PATCH, : len(across) * PATCH]
+        tile = pixels[top * PATCH :, left * PATCH :][: len(down) * PATCH, : len(across) * PATCH]
         weights = np.outer(down, across)[..., None, None]
-        tokens[top:, left:][: len(down), : len(across)] += model.tokens(tile, threads) * weights
+        tokens[top:, left:][: len(down), : len(across)] += (
+            patch_tokens(tile, file, threads) * weights
+        )
     return tokens
+
+
+def patch_tokens(pixels: np.ndarray, file: Path, threads: int = 1) -> np.ndarray:
+    """The tokens of an RGB image of whole patches, in one pass."""
+    rows, columns = len(pixels) // PATCH, pixels.shape[1] // PATCH
+    patches = pixels.reshape(rows, PATCH, columns, -1).swapaxes(1, 2)
+    inputs = {"patches": patches.reshape(1, rows * columns, -1), "grid": np.array([rows, columns])}
+    (tokens,) = runtime.run(file, inputs, threads, _in_bytes)
+    return tokens[0, 1:].reshape(rows, columns, len(KEPT_BLOCKS), WIDTH)
+
+
+def _in_bytes(file: Path) -> bytes:
+    """The int8 graph of the verified `file`: from the user's cache, or else built and kept."""
+    from platformdirs import user_cache_path
+
+    recipe = Path(__file__).with_name("dinov2_graph.py").read_bytes()
+    key = hashlib.sha256(recipe + ascii([DOWNLOADS["dinov2"], KEPT_BLOCKS]).encode()).hexdigest()
+    path = user_cache_path("fcr", appauthor=False) / f"dinov2-{key[:16]}.int8"
+    if (graph := cached_bytes(path)) is None:
+        from fcr_cli.models.dinov2_graph import built  # onnx is slow to import
+
+        keep_bytes(path, graph := built(file))
+    return graph
 
 
 def _tiles(extent: int) -> list[tuple[int, np.ndarray]]:
@@ -57,17 +81,6 @@ def _tiles(extent: int) -> list[tuple[int, np.ndarray]]:
 
 
 def unit_tokens(tokens: np.ndarray) -> np.ndarray:
-    """Those of `COMPARED_BLOCKS`, at length 1."""
-    chosen = tokens[:, :, COMPARED_BLOCKS].astype(np.float32)
-    return chosen / np.linalg.norm(chosen, axis=3, keepdims=True)
-
-
-def affinities(tokens: np.ndarray) -> np.ndarray:
-    """(rows, columns, `AFFINITIES`): how unlike its eight neighbours each token is."""
-    units, (rows, columns) = unit_tokens(tokens), tokens.shape[:2]
-    around = np.pad(units, ((1, 1), (1, 1), (0, 0), (0, 0)), mode="edge")
-    cosines = [
-        np.einsum("yxbc,yxbc->yxb", units, around[y : y + rows, x : x + columns])
-        for y, x in _NEIGHBOURS
-    ]
-    return 8 * (1 - np.dstack(cosines))
+    """The tokens of `COMPARED_BLOCKS` at length 1, as (blocks, rows, columns, `WIDTH`)."""
+    chosen = np.stack([tokens[:, :, block] for block in COMPARED_BLOCKS])
+    return chosen / np.sqrt(np.einsum("byxc,byxc->byx", chosen, chosen))[..., None]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from fcr_cli import FcrError, segment
+from fcr_cli import FcrError
 from fcr_cli.files.datasets.download import SOURCES, download
 from fcr_cli.files.datasets.layouts import open_dataset
 from fcr_cli.files.safety.records import file_digest
@@ -133,9 +133,3 @@ def test_the_model_on_a_machine_without_a_network(offline, here):
     fcr(*remedy[1:], env=DIRECT | {"HF_ENDPOINT": offline})
     assert Path("model/model.safetensors.replaced-1").stat().st_size == 10**6
     fcr(*command, "--model", "model", env=hub)
-
-
-def test_a_missing_extra_is_named(monkeypatch, tmp_path):
-    monkeypatch.setattr("fcr_cli.files.hub.find_spec", lambda name: None)
-    with pytest.raises(FcrError, match=r"pip install .*deep"):
-        segment([[0]], "deep", model=tmp_path)

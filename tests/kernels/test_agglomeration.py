@@ -11,6 +11,7 @@ from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.agglomeration import agglomerate
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.methods.tree.watershed import colour_changes, flat_pixels, on_ramps, watershed
+from fcr_cli.models.table import SHIPPED
 from tests import reference
 from tests.helpers import drawing, same_regions
 
@@ -21,10 +22,10 @@ WEIGHTS = tree.read_weights(TreeSettings.weights_file)
 def run(photo):
     image = photo.copy()
     image[:25, :40] = 90, 140, 60  # something flat
-    evidence = tree.gather_evidence(image, WEIGHTS.filters)
+    evidence = tree.gather_evidence(image, SHIPPED["tree"])
     # One on a stretched grid, as the deep tree's tokens are.
     evidence.embeddings[1] = Embedding(evidence.embeddings[1].vectors[::3, ::3])
-    pieces = tree.split(image, None, evidence)
+    pieces = tree.split(image, None, evidence, 0.5)
     lab = convert(rgb_planes(image), "lab")
     maps = evidence.edges, lab, flat_pixels(image), evidence.embeddings
     return maps, pieces, agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, log=10**5)
@@ -97,7 +98,7 @@ def test_each_merge_has_the_odds_that_the_network_gives(run):
 
 def test_scoring_work_grows_about_linearly(photo):
     def scored_per_piece(image):
-        pieces = tree.split(image, None, tree.gather_evidence(image, WEIGHTS.filters))
+        pieces = tree.split(image, None, tree.gather_evidence(image, SHIPPED["tree"]), 0.5)
         return (
             len(agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, 10**6).scored)
             / pieces.labels.max()

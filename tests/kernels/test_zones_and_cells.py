@@ -8,6 +8,7 @@ from fcr_cli.core.pixels import Picture
 from fcr_cli.methods.details import survey, zones
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.settings import TreeSettings
+from fcr_cli.models.table import SHIPPED
 from fcr_cli.selection.cells import Cells
 from fcr_cli.selection.selector import judged
 
@@ -50,8 +51,12 @@ def test_each_new_seed_floods_what_is_nearer_to_it_than_its_share_of_the_contras
 
 @pytest.fixture(scope="module")
 def cells(photo):
-    evidence = method.gather_evidence(photo, WEIGHTS.filters)
-    return Cells(Picture(photo, None), evidence, method.grown(photo, None, evidence, WEIGHTS.rule))
+    evidence = method.gather_evidence(photo, SHIPPED["tree"])
+    return Cells(
+        Picture(photo, None),
+        evidence,
+        method.grown(method.split(photo, None, evidence, 0.5), WEIGHTS.rule),
+    )
 
 
 def test_cheapest_paths(cells):

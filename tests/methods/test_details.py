@@ -11,6 +11,7 @@ from benchmarks.drawings import KINDS, found_share, picture
 from fcr_cli.core.pixels import as_picture
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.details import grafting, things
+from fcr_cli.methods.registry import METHODS
 from fcr_cli.methods.tree.settings import TreeSettings
 from tests.helpers import HIERARCHIES, assert_valid, is_nested, load, resized, same_regions
 
@@ -44,7 +45,8 @@ def count(image, method="tree", **settings):
 
 
 def is_left_to_the_tree(image, method="tree"):
-    found = [fcr_cli.segment(image, method, **each) for each in ({}, {"work_size": 320})]
+    sizes = "auto", METHODS[method].usual_size
+    found = [fcr_cli.segment(image, method, work_size=each) for each in sizes]
     return np.array_equal(*found)
 
 

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import pickle
 from itertools import pairwise
@@ -9,6 +10,7 @@ from PIL import Image
 import fcr_cli
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
 from fcr_cli.metrics.cuts import ucm_regions
+from fcr_cli.models.table import SHIPPED
 from tests.helpers import HIERARCHIES, assert_valid, drawing, is_nested, resized, same_regions
 
 
@@ -73,12 +75,12 @@ def test_soft_edges_leave_no_slivers(seed):
     assert fcr_cli.segment(resized(colours[plan], *rng.integers(250, 900, 2)), "tree").max() == 5
 
 
-def test_the_weights_are_small_and_only_numbers():
-    files = [each.weights_file for each in (TreeSettings, DeepSettings)]
-    assert sum(each.stat().st_size for each in files) < 3_000_000
-    assert {w.dtype.kind for each in files for w in np.load(each, allow_pickle=False).values()} == {
-        "f"
-    }
+def test_the_weights_are_small_and_belong_together():
+    files = {each.weights_file: SHIPPED[each.method] for each in (TreeSettings, DeepSettings)}
+    assert sum(each.stat().st_size for pair in files.items() for each in pair) < 10_000_000
+    for rule, network in files.items():
+        named = np.load(rule, allow_pickle=False)["network_digest"].tobytes()
+        assert named == hashlib.sha256(network.read_bytes()).digest()
 
 
 def test_min_size_keeps_the_cuts_nested_and_the_count_exact(tree):

@@ -8,6 +8,7 @@ from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import kernel, plain
 
 _PLACES = np.arange(4096)[:, None] * [0.7548776662, 0.5698402910] % 1  # evenly spread
+_PIXELS_PER_PLACE, _FEWEST_PLACES = 64, 1024  # a small picture needs fewer
 _BLOCK = 4
 _LEAST_GAP, _GAP_SHARE = 8, 0.01  # between a place's two blocks: in pixels, and of the picture
 _CALM_STEP, _CALM_STEP_PER_NOISE = 1.5, 0.6  # white noise seldom parts two blocks by more
@@ -27,7 +28,7 @@ def survey(picture: Picture) -> Survey:
     shape = np.array(rgb.shape[:2])
     gaps = np.minimum(max(_LEAST_GAP, int(_GAP_SHARE * shape.max())), shape // 4)
     room = shape - gaps - _BLOCK + 1
-    corners = (_PLACES * room).astype(int)
+    corners = (_PLACES[: max(shape.prod() // _PIXELS_PER_PLACE, _FEWEST_PLACES)] * room).astype(int)
     firsts = np.stack([corners, corners + gaps], axis=1) @ [shape[1], 1]
     blocks = firsts[..., None] + np.add.outer(np.arange(_BLOCK) * shape[1], range(_BLOCK)).ravel()
     if gaps.min() < _BLOCK:

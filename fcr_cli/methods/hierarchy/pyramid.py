@@ -30,6 +30,7 @@ class Pyramid:
                 shares = Image.fromarray(visible.astype(np.float32))
                 visible = np.asarray(shares.resize(shape[::-1], Image.Resampling.BILINEAR, box)) > 0
         self.work = Picture(rgb, visible)
+        self.keeps_regions = visible is None  # hidden pixels may split them, or part them
 
     def enlarged(self, labels: np.ndarray) -> np.ndarray:
         """The same regions with the same numbers at full size. Hidden pixels may split some."""
@@ -46,14 +47,14 @@ class Pyramid:
             if visible is not None:
                 labels *= visible
             snap_borders(labels, rgb, sweeps=1 if depth == 0 and step > 2 else 2)
-        if self.work.visible is None:
+        if self.keeps_regions:
             return labels
         return _without_slivers(labels, 4 * labels.size / np.prod(work_shape))
 
     def regions(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Connected `labels` at full size, numbered afresh; and each new number's old one."""
         large = self.enlarged(labels)
-        if self.work.visible is None:
+        if self.keeps_regions:
             return large, renumber(large, int(labels.max()))
         return parts_of(large)
 

@@ -226,7 +226,10 @@ class Tree:
 
     def enlarged(self, pyramid: Pyramid) -> "Tree":
         """At the size of the pyramid's picture."""
-        return self._on_parts(*pyramid.regions(self._pieces))
+        parts, origins = pyramid.regions(self._pieces)
+        if not pyramid.keeps_regions:
+            return self._on_parts(parts, origins)
+        return Tree.trusted(parts, np.argsort(origins).astype(np.int32)[self._merges], self._levels)
 
     def without_small(self, min_size: int) -> "Tree":
         """Every merge that takes a region under `min_size` pixels is made before all others."""
