@@ -9,8 +9,8 @@ import numpy as np
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.evidence import Embedding, Evidence
 from fcr_cli.methods.tree import method
-from training import copies
 from training.examples import Example
+from training.nets import copies
 
 
 class Case(NamedTuple):

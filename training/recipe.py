@@ -22,9 +22,9 @@ from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated
 from training.clicks import targets, train_selection
 from training.examples import SUBJECTS, Example, subject_examples, train_examples
-from training.export import exported
-from training.fitting import fitted
-from training.plans import PLANS, SEED
+from training.nets.export import exported
+from training.nets.fitting import fitted
+from training.nets.plans import PLANS, SEED
 from training.rule import fit, gathered_pairs, input_groups, mixed
 from training.workspace import Workspace, worker_pool
 

@@ -16,7 +16,7 @@ from tests.helpers import HIERARCHIES, resized
 @pytest.mark.parametrize("name", ["QuickNetwork", "DeepNetwork"])
 def test_an_exported_network_computes_what_the_trained_one_does(tmp_path, photo, name, size):
     torch = pytest.importorskip("torch")
-    from training import export, networks
+    from training.nets import export, networks
 
     torch.manual_seed(0)
     net, inputs = getattr(networks, name)(), {"image": photo[None]}
@@ -35,7 +35,7 @@ def test_an_exported_network_computes_what_the_trained_one_does(tmp_path, photo,
 
 def test_tokens_are_stretched_over_the_image_and_not_over_its_overhang():
     torch = pytest.importorskip("torch")
-    from training.networks import _stretching
+    from training.nets.networks import _stretching
 
     grid, at8, image = torch.zeros(1, 1, 3, 1), torch.zeros(1, 1, 4, 1), torch.zeros(1, 25, 1, 3)
     centres = (np.arange(3) + 0.5) * 25 / 3  # of the tokens, in pixels

@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from fcr_cli.methods.tree.method import EMBEDDING_STEP
-from training.batches import Batch
 from training.examples import OBJECTS
+from training.nets.batches import Batch
 
 _POINT_SHARE, _MOST_POINTS = 1 / 8, 640  # of a crop's embeddings; every pair of those teaches
 _BOUNDARY_WEIGHT = 3.0  # against other pixels, since boundaries are rare

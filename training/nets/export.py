@@ -9,7 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 
 from fcr_cli.models.dinov2 import KEPT_BLOCKS, WIDTH
-from training.networks import DeepNetwork
+from training.nets.networks import DeepNetwork
 
 _OPSET = 17
 _FEWEST_HALVED = 500  # smaller constants keep their precision

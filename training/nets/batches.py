@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from training import copies
 from training.examples import DRAWING, OBJECTS, PARTS, SUBJECTS, Example
+from training.nets import copies
 
 _MOST_HUMANS = 6  # of an image, in one crop
 

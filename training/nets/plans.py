@@ -4,9 +4,9 @@ The rule must learn from evidence of images that are new to the network, as user
 besides the network that is shipped, a copy is trained without each fold that the rule uses.
 """
 
-from training.batches import Cropping
 from training.examples import OBJECTS, PARTS, SUBJECTS
-from training.fitting import Plan, Stage
+from training.nets.batches import Cropping
+from training.nets.fitting import Plan, Stage
 
 SEED = 0
 PLANS = {

@@ -10,11 +10,11 @@ import torch
 from tqdm import tqdm
 
 from fcr_cli.models.dinov2 import token_grid
-from training.batches import Batch, Batches, Cropping
 from training.examples import Example
-from training.losses import losses
-from training.muon import Muon
-from training.networks import DeepNetwork, Layer, QuickNetwork
+from training.nets.batches import Batch, Batches, Cropping
+from training.nets.losses import losses
+from training.nets.muon import Muon
+from training.nets.networks import DeepNetwork, Layer, QuickNetwork
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # It is about twice as quick where the hardware has it, and very slow elsewhere.
@@ -80,7 +80,7 @@ def predictor(net: torch.nn.Module, model: Path | None) -> Callable:
     """The network as a function of images, and of a factor on the density of their tokens."""
     backbone = None
     if model:
-        from training.backbone import Backbone  # transformers is slow to import
+        from training.nets.backbone import Backbone  # transformers is slow to import
 
         backbone = Backbone(model).to(DEVICE)
 
