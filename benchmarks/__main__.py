@@ -34,7 +34,6 @@ def main() -> None:
     parser.add_argument("--bsds", type=Path, required=True, help="the BSDS300 or BSDS500 folder")
     parser.add_argument("--coco", type=Path, default=Path("data/coco"))
     parser.add_argument("--objects", type=Path, default=Path("data/objects"))
-    parser.add_argument("--subjects", type=Path, default=Path("data/subjects"))
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
     arguments = parser.parse_args()
@@ -45,7 +44,7 @@ def main() -> None:
 
     # A trial must not replace the full tables.
     out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
-    names = ("bsds", "coco", "objects", "subjects")
+    names = ("bsds", "coco", "objects")
     folders = {name: getattr(arguments, name).expanduser() for name in names}
     try:
         for target in arguments.targets:

@@ -1,4 +1,4 @@
-"""`make train` and `make ablation`. Both see only the train images of BSDS300, COCO and DUTS."""
+"""`make train` and `make ablation`. Both see only the train images of BSDS300 and COCO."""
 
 import io
 import multiprocessing
@@ -21,7 +21,7 @@ from training import data
 from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated
 from training.clicks import targets, train_selection
-from training.examples import SUBJECTS, Example, subject_examples, train_examples
+from training.examples import Example, train_examples
 from training.nets.export import exported
 from training.nets.fitting import fitted
 from training.nets.plans import PLANS, SEED
@@ -61,8 +61,6 @@ def network_file(work: Workspace, method: str, stage: str) -> Path:
     file = folder / f"{stage}.onnx"
     if not file.exists():
         examples = train_examples(work)
-        if SUBJECTS in plan.cropping.shares:
-            examples += subject_examples(work)
         if work.limit:
             cropping = plan.cropping._replace(batch=min(plan.cropping.batch, work.limit))
             steps = _TRIAL_CROPS[method] * work.limit // cropping.batch
@@ -133,7 +131,7 @@ def ablation(work: Workspace) -> None:
 
 def _list_train_images(work: Workspace) -> None:
     """So that `fcr evaluate` can say when it scores them."""
-    sets = [data.dataset(each) for each in (work.bsds, work.coco, work.subjects)]
+    sets = [data.dataset(each) for each in (work.bsds, work.coco)]
     digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
     np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
     _ship(work, {TreeSettings.weights_file.with_name(TRAINED_ON): file.getvalue()})

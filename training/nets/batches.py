@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from training.examples import DRAWING, OBJECTS, PARTS, SUBJECTS, Example
+from training.examples import DRAWING, OBJECTS, PARTS, Example
 from training.nets import copies
 
 _MOST_HUMANS = 6  # of an image, in one crop
@@ -48,7 +48,7 @@ class Batches(torch.utils.data.Dataset):
         humans = np.zeros((len(crops), _MOST_HUMANS, side, side), np.uint8)
         votes = np.zeros(humans.shape[:2], np.float32)
         for i, crop in enumerate(crops):
-            if crop.style != SUBJECTS and rng.random() < cropping.pasted_share:
+            if rng.random() < cropping.pasted_share:
                 crops[i] = crop = copies.pasted(crop, self._crop(styles[i], side, rng), rng)
             chosen = rng.permutation(len(crop.humans))[:_MOST_HUMANS]
             humans[i, : len(chosen)], votes[i, : len(chosen)] = crop.humans[chosen], 1 / len(chosen)

@@ -4,7 +4,7 @@ The rule must learn from evidence of images that are new to the network, as user
 besides the network that is shipped, a copy is trained without each fold that the rule uses.
 """
 
-from training.examples import OBJECTS, PARTS, SUBJECTS
+from training.examples import OBJECTS, PARTS
 from training.nets.batches import Cropping
 from training.nets.fitting import Plan, Stage
 
@@ -26,7 +26,7 @@ PLANS = {
             "without-1": Stage(3000, without=1),
             "all": Stage(4000),
         },
-        Cropping(32, (192, 256, 320), (1.4, 2.1), {PARTS: 0.3, OBJECTS: 0.45, SUBJECTS: 0.25}, 0.1),
+        Cropping(32, (192, 256, 320), (1.4, 2.1), {PARTS: 0.35, OBJECTS: 0.65}, 0.1),
         rate=0.003,
         token_dropout=0.3,
     ),
