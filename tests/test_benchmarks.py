@@ -84,6 +84,32 @@ def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(data, tmp_pa
     network_file(Bench(data / "BSDS300", out, 4, data / "coco"), "tree", "all")
     assert exported.read_bytes() == (out / "tree.onnx").read_bytes()
     assert exported.with_suffix(".pt").stat().st_mtime_ns == saved
+    (out / "training/inputs.txt").write_text("other images")
+    make(data, tmp_path, "train", limit=4, status=2)
+
+
+def test_a_stage_that_was_stopped_goes_on_from_its_checkpoint(tmp_path, photo, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from training.examples import PARTS, Example
+    from training.nets import fitting
+    from training.nets.batches import Cropping
+
+    example = Example(photo, 1 + (photo[None, ..., 0] > 128).astype(np.uint8), PARTS)
+    plan = fitting.Plan({"all": fitting.Stage(6)}, Cropping(2, (64,), (1.5, 2), {PARTS: 1}), 0.01)
+    seen, losses = [], fitting.losses
+
+    def stopping(odds, embeddings, batch):
+        seen.append(batch.images)
+        if len(seen) == 4:
+            raise KeyboardInterrupt
+        return losses(odds, embeddings, batch)
+
+    monkeypatch.setattr(fitting, "_SAVE_EVERY", 2)
+    monkeypatch.setattr(fitting, "losses", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        fitting.fitted([example], plan, "all", tmp_path, None, 0)
+    fitting.fitted([example], plan, "all", tmp_path, None, 0)
+    assert len(seen) == 4 + 4 and torch.equal(seen[4], seen[2])  # from the third step again
 
 
 @needs_model

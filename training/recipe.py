@@ -3,12 +3,14 @@
 import io
 import multiprocessing
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fcr_cli.core.errors import FcrError
+from fcr_cli.core.limits import core_count
 from fcr_cli.files.hub import model_file
 from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
@@ -28,7 +30,8 @@ from training.nets.plans import PLANS, SEED
 from training.rule import fit, gathered_pairs, input_groups, mixed
 from training.workspace import Workspace, worker_pool
 
-_AT_ONCE = 2  # networks in training; each takes about 5 GB
+_AT_ONCE = 2  # networks in training; each takes a few GB
+_MOST_WORKERS = 8  # on the rule; each takes under 1 GB
 _TRIAL_CROPS = {"tree": 60, "deep": 2}  # in each stage, for each image of a trial
 
 
@@ -51,8 +54,13 @@ def train_networks(work: Workspace) -> None:
                 for name, stage in plan.stages.items()
                 if bool(stage.after) == goes_on
             ]
-            for job in jobs:
-                job.result()
+            try:
+                for job in as_completed(jobs):
+                    job.result()
+            except BaseException:  # or the pool would go on to the stages that wait
+                for worker in multiprocessing.active_children():
+                    worker.kill()
+                raise
 
 
 def network_file(work: Workspace, method: str, stage: str) -> Path:
@@ -73,7 +81,7 @@ def network_file(work: Workspace, method: str, stage: str) -> Path:
 def finish(work: Workspace, method: str) -> None:
     """Train what lies on top of a network, and put all of it into the package."""
     examples, network = train_examples(work), network_file(work, method, "all")
-    with worker_pool() as pool:
+    with worker_pool(min(core_count(), _MOST_WORKERS)) as pool:
         cases = rule_cases(work, method, examples, pool)
         pairs = gathered_pairs(cases, pool, SEED)
         rows = cross_validated(cases, pairs, pool, SEED)
@@ -119,7 +127,7 @@ def ablation(work: Workspace) -> None:
     """Cross-validated scores of rules that are trained without some of their inputs."""
     examples, rows = train_examples(work), []
     for method in PLANS:
-        with worker_pool() as pool:
+        with worker_pool(min(core_count(), _MOST_WORKERS)) as pool:
             cases = rule_cases(work, method, examples, pool)
             pairs, groups = gathered_pairs(cases, pool, SEED), input_groups(cases[0])
             for group in dict.fromkeys(["nothing", *groups]):
@@ -130,9 +138,14 @@ def ablation(work: Workspace) -> None:
 
 
 def _list_train_images(work: Workspace) -> None:
-    """So that `fcr evaluate` can say when it scores them."""
+    """So that `fcr evaluate` can say when it scores them, and a rerun that they are the same."""
     sets = [data.dataset(each) for each in (work.bsds, work.coco)]
     digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
+    # Checkpoints and cases go by the images' places in the list, which also decide their folds.
+    listing, earlier = "\n".join([*digests, ascii(PLANS)]), _folder(work) / "inputs.txt"
+    if earlier.exists() and earlier.read_text() != listing:
+        raise FcrError(f"{_folder(work)} is of other images or plans; remove it to start again")
+    write_whole({earlier: listing.encode()})
     np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
     _ship(work, {TreeSettings.weights_file.with_name(TRAINED_ON): file.getvalue()})
 

@@ -1,6 +1,8 @@
 """The one place that runs a network, on ONNX Runtime."""
 
+import ctypes
 import os
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,7 +14,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the runtime loads
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # for Windows, and for a program that loaded it first
-_ERRORS_ONLY = 3
+_FATAL_ONLY = 4  # it raises its errors, and need not print them too
+_OUT_OF_MEMORY = ("bad_alloc", "Failed to allocate")
+_loading: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock that is held
 
 
 def run(
@@ -22,12 +26,13 @@ def run(
     read: Callable[[Path], bytes] = Path.read_bytes,
 ) -> list[np.ndarray]:
     """The outputs of the network that `read` makes of `file`. It is loaded only once."""
-    # A session's threads do not survive a fork. One that has none is shared with the children.
-    session = _session(file, read, threads, os.getpid() if threads > 1 else None)
+    with _loading.setdefault(os.getpid(), threading.Lock()):
+        # A session's threads do not survive a fork. One that has none is shared with the children.
+        session = _session(file, read, threads, os.getpid() if threads > 1 else None)
     try:
         return session.run(None, inputs)
-    except onnxruntime.capi.onnxruntime_pybind11_state.RuntimeException as error:
-        if "bad_alloc" in str(error) or "Failed to allocate" in str(error):
+    except Exception as error:  # its kinds are private
+        if any(words in str(error) for words in _OUT_OF_MEMORY):
             raise MemoryError from error
         raise
 
@@ -37,7 +42,10 @@ def _session(
     file: Path, read: Callable[[Path], bytes], threads: int, process: int | None
 ) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY
+    options.intra_op_num_threads, options.log_severity_level = threads, _FATAL_ONLY
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # it would keep a block for each size of picture
-    return onnxruntime.InferenceSession(read(file), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(read(file), options, ["CPUExecutionProvider"])
+    # It is never destroyed, or a forked child would wait at its exit for threads that it lacks.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+    return session

@@ -1,7 +1,9 @@
 import multiprocessing
+import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -9,6 +11,7 @@ import pytest
 
 import fcr_cli
 from fcr_cli.models import runtime
+from fcr_cli.models.table import SHIPPED
 from tests.helpers import HIERARCHIES, resized
 
 
@@ -79,3 +82,35 @@ def hub_cache():
     from huggingface_hub import constants
 
     return constants.HF_HUB_CACHE
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_child_ends_although_its_parent_used_threads():
+    script = "import os, numpy, fcr_cli; fcr_cli.segment(numpy.eye(40), 'tree', threads=2); "
+    script += "child = os.fork(); child and exit(os.waitpid(child, 0)[1])"
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+def test_threads_that_start_together_load_a_network_once(tmp_path, photo):
+    def read(file):
+        reads.append(time.sleep(0.1))
+        return SHIPPED["tree"].read_bytes()
+
+    reads = []
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: runtime.run(tmp_path, {"image": photo[None]}, 1, read), range(4)))
+    assert len(reads) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_running_out_of_memory_is_a_memory_error():
+    script = """
+import resource, numpy, psutil
+from fcr_cli.models import runtime, table
+runtime.run(table.SHIPPED["tree"], {"image": numpy.zeros((1, 9, 9, 3), "u1")})
+image = numpy.zeros((1, 4000, 4000, 3), "u1")
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8,) * 2)
+runtime.run(table.SHIPPED["tree"], {"image": image})
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stderr.splitlines()[-1] == "MemoryError"

@@ -51,7 +51,7 @@ def segment(
 
 
 def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
-    return 600 if isinstance(settings, DeepSettings) else 220
+    return 320 if isinstance(settings, DeepSettings) else 160
 
 
 def gather_evidence(
