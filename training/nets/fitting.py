@@ -1,5 +1,6 @@
 """Train one stage of a network, on a GPU if there is one. A rerun goes on from its checkpoint."""
 
+import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.models.dinov2 import token_grid
 from training.examples import Example
 from training.nets.batches import Batch, Batches, Cropping
@@ -69,10 +71,9 @@ def fitted(
             optimiser.step()
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == stage.steps:
             states = [each.state_dict() for each in optimisers]
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(".part")
-            torch.save({"net": net.state_dict(), "optimisers": states, "done": step + 1}, draft)
-            draft.replace(file)
+            content = io.BytesIO()
+            torch.save({"net": net.state_dict(), "optimisers": states, "done": step + 1}, content)
+            write_whole({file: content.getvalue()})
     return net
 
 

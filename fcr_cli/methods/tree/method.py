@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import plain
 from fcr_cli.kernels.regions import region_borders
 from fcr_cli.methods.evidence import Embedding, Evidence
@@ -75,7 +76,7 @@ def gather_evidence(
 def split(
     image: np.ndarray, visible: np.ndarray | None, evidence: Evidence, colour_weight: float
 ) -> Pieces:
-    shown = np.ones(image.shape[:2], bool) if visible is None else visible
+    shown = Picture(image, visible).shown()
     flat = flat_pixels(image)
     labels, count = watershed(evidence.edges[0], image, flat, shown, PIECE_SIZE, colour_weight)
     borders = region_borders(labels, count)
