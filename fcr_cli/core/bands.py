@@ -30,8 +30,9 @@ def three_bands(values: np.ndarray, visible: np.ndarray | None, limits: Range | 
     if len(places) < count:
         return values[..., :3]
     places = np.random.default_rng(0).choice(places, min(len(places), _SAMPLES), replace=False)
-    mean = scaled(pixels[places]).mean(0)
-    here, beside = scaled(pixels[places]) - mean, scaled(pixels[places + 1]) - mean
+    sampled = scaled(pixels[places])
+    mean = sampled.mean(0)
+    here, beside = sampled - mean, scaled(pixels[places + 1]) - mean
     agreed = np.einsum("pa,pb->ab", here, beside)
     # A band counts by the share of its variance that its neighbours have too.
     trust = (agreed.diagonal() / (np.square(here).sum(0) + 1e-12)).clip(_LEAST_TRUST, 1)

@@ -108,8 +108,9 @@ class TiffDecoder(Decoder):
 
     def remarks(self, raster: Raster) -> list[str]:
         """tifffile and GDAL mark any fourth band as alpha, unless they are told otherwise."""
-        at, opacity = self._alpha_sample(), raster.opacity()
-        if at is None or opacity is None or opacity.min() == 1:
+        if (at := self._alpha_sample()) is None:
+            return []
+        if (opacity := raster.opacity()) is None or opacity.min() == 1:
             return []
         every = ",".join(map(str, range(1, at + 2)))
         return [f"the file marks band {at + 1} as alpha; if it is data, add --bands {every}"]

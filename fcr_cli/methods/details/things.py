@@ -84,7 +84,8 @@ def find_things(zones: Zones, survey: Survey, regions: np.ndarray) -> Things:
     groups = graph.groups(graph.best_pairs(is_blemish, np.tile(graph.lengths, (2, 1))))
     labels = relabelled(graph.labels, groups[graph.numbers])
     scores = np.bincount(groups, scores)
-    bare = graph.samples()[scores[labels.flat[graph.samples()]] == 0]
+    sampled = graph.samples()
+    bare = sampled[scores[labels.flat[sampled]] == 0]
     shades = means(regions.flat[bare], zones.colours.reshape(-1, 3)[bare], int(regions.max()) + 1)
     return Things(labels, scores, shades / zones.tolerance)
 

@@ -45,10 +45,10 @@ class ZoneGraph(NamedTuple):
             steps,
         )
         for _ in range(2):  # specks that joined each other may still be one
-            is_speck = graph.areas < _LEAST_AREA
+            is_speck, contrasts = graph.areas < _LEAST_AREA, graph.contrasts()
             with_speck = is_speck[graph.pairs.T[::-1]]
-            merits = -graph.contrasts() - _SPECK_PENALTY * zones.tolerance * with_speck
-            alike = (graph.contrasts() <= zones.tolerance + _ROUNDING) & ~with_speck.any(0)
+            merits = -contrasts - _SPECK_PENALTY * zones.tolerance * with_speck
+            alike = (contrasts <= zones.tolerance + _ROUNDING) & ~with_speck.any(0)
             joins = np.vstack([graph.pairs[alike], graph.best_pairs(is_speck, merits)])
             graph = graph.joined(graph.groups(joins))
         return graph
@@ -70,7 +70,8 @@ class ZoneGraph(NamedTuple):
         return np.bincount(self.pairs.ravel(), self.lengths.repeat(2), len(self.areas))
 
     def rim_contrasts(self) -> np.ndarray:
-        return self.rim_means(self.contrasts(), self.contrasts())
+        contrasts = self.contrasts()
+        return self.rim_means(contrasts, contrasts)
 
     def contrasts(self) -> np.ndarray:
         return np.abs(self.gaps).max(1)

@@ -45,15 +45,16 @@ def _heights(pieces: np.ndarray, rgb: np.ndarray | None) -> np.ndarray:
     planes = []
     if rgb is not None:
         shown = Image.fromarray(rgb * (pieces > 0)[..., None])
-        planes += [(1, each) for each in shown.split()]
-        planes += [(_BLURRED_WEIGHT, each) for each in shown.filter(ImageFilter.BoxBlur(1)).split()]
+        blurred = shown.filter(ImageFilter.BoxBlur(1))
+        for weight, picture in ((1, shown), (_BLURRED_WEIGHT, blurred)):
+            planes += [(weight, np.asarray(each)) for each in picture.split()]
     heights = np.full((*pieces.shape, 2), _NEVER, np.uint16)
     for down, right in ((0, 1), (1, 0)):
         here = np.s_[: pieces.shape[0] - down, : pieces.shape[1] - right]
         there = np.s_[down:, right:]
         change = np.zeros(pieces[here].shape, np.uint16)
         for weight, plane in planes:
-            first, second = (np.asarray(plane)[each] for each in (here, there))
+            first, second = plane[here], plane[there]
             change += np.uint16(weight) * (np.maximum(first, second) - np.minimum(first, second))
         lines = np.arange(1, pieces.shape[right])
         ranks = (2 * np.log2(lines & -lines) + down).astype(np.uint16)
