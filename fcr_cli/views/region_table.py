@@ -11,9 +11,9 @@ import shapely
 
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.pixels import Raster
+from fcr_cli.files.geo.edges import Edges
 from fcr_cli.kernels.regions import parts_of, region_borders
 from fcr_cli.views.measures import region_means
-from fcr_cli.views.shapes.scanlines import Edges
 
 # A border pixel's length, by how many of its neighbours at the sides and corners are border too.
 _LENGTHS = np.zeros((5, 5))

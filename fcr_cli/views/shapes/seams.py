@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
+from fcr_cli.files.geo.edges import Edges
 from fcr_cli.views.shapes.outlines import rings_of
-from fcr_cli.views.shapes.scanlines import Edges
 
 
 def paths(polygons: np.ndarray) -> list[list[float]]:
