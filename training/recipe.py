@@ -18,7 +18,7 @@ from fcr_cli.methods.registry import METHODS
 from fcr_cli.methods.tree.rule import Rule
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.models.table import SHIPPED
-from fcr_cli.run.fairness import DIGEST_START, TRAINED_ON
+from fcr_cli.run.scoring.fairness import DIGEST_START, TRAINED_ON
 from training import data
 from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated

@@ -129,7 +129,7 @@ def evaluate_folder(
     >>> scores.overall.pri, scores.images["img"].voi
     (1.0, 0.0)
     """
-    from fcr_cli.run.evaluate import Job, Options
+    from fcr_cli.run.scoring.evaluate import Job, Options
     from fcr_cli.views.scores.tables import captions
 
     kinds = {"metrics": some_of([*METRICS, "all"]), "ignore_label": IGNORED, "jobs": THREADS}

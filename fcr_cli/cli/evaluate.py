@@ -134,8 +134,8 @@ def command(
       fcr evaluate edges --truth BSDS500 --split test --edges --nms -o table.tex --plot curve.pdf
       fcr evaluate result.png --truth first.png second.png
     """
-    from fcr_cli.run.evaluate import Job, Options
-    from fcr_cli.run.reporting import evaluate_to_files
+    from fcr_cli.run.scoring.evaluate import Job, Options
+    from fcr_cli.run.scoring.reporting import evaluate_to_files
     from fcr_cli.views.scores.tables import summary
 
     job = Job(results, truth, Options(**flags))

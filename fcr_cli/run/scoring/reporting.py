@@ -10,7 +10,7 @@ from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.metrics.evaluation import Comparison
-from fcr_cli.run.evaluate import Job
+from fcr_cli.run.scoring.evaluate import Job
 from fcr_cli.views.scores import paper_tables, tables
 
 _TABLES: dict[str, Callable[[Comparison, Record], bytes]] = {

@@ -22,7 +22,7 @@ from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.scoring import Protocol, Result, Scored, score_result
 from fcr_cli.metrics.table import MATCH_TOLERANCE, METRICS, PAPER_METRICS, PAPER_SIZE
 from fcr_cli.metrics.tally import score
-from fcr_cli.run.fairness import check_one_setting, check_same_pixels, training_note
+from fcr_cli.run.scoring.fairness import check_one_setting, check_same_pixels, training_note
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""`fcr evaluate`, from files to files."""
