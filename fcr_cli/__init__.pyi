@@ -1,3 +1,6 @@
+from .api.classes import Classes as Classes
+from .api.classes import learn as learn
+from .api.classes import read_classes as read_classes
 from .api.reading import read_image as read_image
 from .api.reading import read_labels as read_labels
 from .api.scores import FolderScores as FolderScores

@@ -8,20 +8,31 @@ from typing import Any
 
 import numpy as np
 
+from fcr_cli.classes.marks import Marks
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.label_arrays import as_label_map, as_label_maps, colour_labels, leaving_out
-from fcr_cli.core.settings import IGNORED, SIZE, THREADS, Kind, one_of, some_of
+from fcr_cli.core.settings import (
+    CLASS_NAME,
+    CLASS_NAMES,
+    IGNORED,
+    SIZE,
+    THREADS,
+    Kind,
+    one_of,
+    some_of,
+)
+from fcr_cli.core.sizes import fitted
 from fcr_cli.files.datasets.layouts import MASKS, SHADES
+from fcr_cli.metrics.evaluation import Evaluation
 from fcr_cli.metrics.scoring import Protocol, Result, score_result
 from fcr_cli.metrics.table import (
+    CLASS_METRICS,
     MATCH_TOLERANCE,
     METRICS,
     PAPER_METRICS,
     THRESHOLDS,
     TOLERANCE,
-    with_parts,
 )
-from fcr_cli.metrics.tally import score
 
 _NAMES = Kind("NAME", "names", lambda value: (value,) if isinstance(value, str) else tuple(value))
 
@@ -42,6 +53,9 @@ class Scores:
     ue: float | None = None
     br: float | None = None
     regions: float | None = None
+    miou: float | None = None
+    pq: float | None = None
+    f1: float | None = None
 
 
 def evaluate(
@@ -61,8 +75,9 @@ def evaluate(
         Every value is a label, 0 too. Pass a masked array to leave pixels out.
     truths : (H, W) array, or a sequence of them
         May be a uniform scaling of `labels`.
-    metrics : names from pri, voi, gce, bde, covering, f, asa, ue and br
-        `f` brings boundary precision and recall with it, and the last three the count of regions.
+    metrics : names from pri, voi, gce, bde, covering, f, asa, ue, br, miou and pq
+        `f` brings boundary precision and recall with it, the next three the count of regions, and
+        `pq` brings `f1`. `miou` takes the values as classes, and `pq` all but 0 as objects.
     size : int, optional
         Shrink the maps to this longest side first. By default the truth's size is used.
     ignore_label : int, or the (R, G, B) of a file from `read_labels`, optional
@@ -85,10 +100,16 @@ def evaluate(
     ignored = None if ignore_label is None else IGNORED.check("ignore_label", ignore_label)
     values = colour_labels(np.array(ignored)) if isinstance(ignored, tuple) else ignored
     humans = [leaving_out(truth, values) for truth in as_label_maps(truths)]
-    tallies = score_result(Result([as_label_map(labels)]), humans, protocol).tallies
-    return Scores(
-        **{m: float(score(m, tallies[leader][0])) for m, leader in with_parts(sizes).items()}
-    )
+    scored = score_result(Result([result := as_label_map(labels)]), humans, protocol)
+    if sizes.keys() & CLASS_METRICS:
+        from fcr_cli.classes.comparing import compared  # Numba is slow to import
+
+        if len(humans) > 1:
+            raise SettingError("mIoU and PQ need one truth, not several")
+        shape = fitted(humans[0].shape, SIZE.check("size", size))
+        scored = scored._replace(classes=compared(Marks.of(result), Marks.of(humans[0]), shape))
+    summaries = Evaluation("", {"": scored}, protocol).summaries
+    return Scores(**{name: each.ods for name, each in summaries.items()})
 
 
 @dataclass(frozen=True)
@@ -101,6 +122,7 @@ class FolderScores:
     ap: float | None  # with F, and more than one cut
     r50: float | None
     notes: list[str]  # what the command prints under its table
+    classes: dict[str, Scores]  # each class's own, with mIoU or PQ
 
 
 def evaluate_folder(
@@ -117,7 +139,8 @@ def evaluate_folder(
     **options
         The command's flags, with underscores: `split`, `size`, `metrics`, `thresholds`,
         `hierarchy`, `edges`, `invert`, `nms`, `tolerance`, `labels`, `boundaries`, `masks`,
-        `variable`, `ignore_label`, `connected`, `subset` and `jobs`.
+        `variable`, `ignore_label`, `connected`, `names`, `objects`, `class_by`, `subset`
+        and `jobs`.
 
     Examples
     --------
@@ -129,19 +152,21 @@ def evaluate_folder(
     >>> scores.overall.pri, scores.images["img"].voi
     (1.0, 0.0)
     """
-    from fcr_cli.run.scoring.evaluate import Job, Options
+    from fcr_cli.run.scoring.evaluate import Options
+    from fcr_cli.run.scoring.jobs import job_for
     from fcr_cli.views.scores.tables import captions
 
     kinds = {"metrics": some_of([*METRICS, "all"]), "ignore_label": IGNORED, "jobs": THREADS}
     kinds |= {"thresholds": THRESHOLDS, "tolerance": TOLERANCE, "variable": _NAMES}
     kinds |= {"masks": one_of(MASKS), "boundaries": one_of(SHADES)}
+    kinds |= {"names": CLASS_NAMES, "objects": CLASS_NAME, "class_by": CLASS_NAME}
     known = [each.name for each in fields(Options)]
     for name, value in options.items():
         if name not in known:
             raise SettingError(f"unknown option {name!r}; there are {', '.join(known)}")
         if name in kinds and value is not None:
             options[name] = kinds[name].check(name, value)
-    comparison = Job([Path(results)], [Path(truth)], Options(**options)).run()
+    comparison = job_for([Path(results)], [Path(truth)], Options(**options)).run()
     (evaluation,) = comparison.evaluations
     summaries, curve = evaluation.summaries.items(), evaluation.curve
     return FolderScores(
@@ -154,4 +179,5 @@ def evaluate_folder(
         curve.curve_area if curve else None,
         curve.recall_at_half if curve else None,
         captions(comparison),
+        {name: Scores(**own) for name, own in evaluation.by_class.items()},
     )

@@ -14,6 +14,7 @@ _COMMANDS = {
     "segment": "Split one image into regions.",
     "cut": "Cut an object out of an image, from clicks or a box.",
     "batch": "Split every image in folders, on all cores or a cluster.",
+    "learn": "Learn classes from a few marked images, to name regions by.",
     "evaluate": "Score any segmenter's results against ground truth.",
     "fuse": "Fuse several label maps of one image into one.",
     "download": "Fetch a Berkeley data set, or the model of --method deep.",
@@ -49,6 +50,7 @@ def group() -> None:
       fcr segment img.jpg
       fcr cut img.jpg --at 410,220
       fcr batch BSDS300/images -o out
+      fcr learn photos --marks marks --unmarked ignore -o crops.fcr
       fcr evaluate out --truth BSDS300 -o scores.csv
     """
     from fcr_cli.cli.messages import show_messages

@@ -30,12 +30,15 @@ def command(
     Examples:
       fcr batch photos -o out
       fcr batch photos more/a.jpg -o out --method tree --save overlay
+      fcr batch field -o out --classes crops.fcr --save csv,coco
     """
     request = request_from(flags, _SAVED, in_batch=True)
     from fcr_cli.run.batch import DONE, FAILED, REDONE, SKIPPED, Batch
     from fcr_cli.run.remarks import LEFT_OUT
 
     batch = Batch(inputs, output, request)
+    for remark in request.remarks:
+        say(f"fcr: {remark}")
     try:
         batch.run(jobs, scheduler, progress, show_messages)
     except KeyboardInterrupt:
@@ -55,16 +58,17 @@ def command(
     changed = f" ({redone} redone for a changed photo)" if redone else ""
     partial = sum(LEFT_OUT in row.note for row in batch.rows)
     changed += f" ({partial} with pixels left out)" if partial else ""
-    hint = "" if "overlay" in request.kinds else _OVERLAY_HINT
+    hint = "" if {"overlay", "classes"} & set(request.kinds) else _OVERLAY_HINT
     click.echo(
         f"{counts[DONE]} done{changed}, {counts[SKIPPED]} skipped as up to date, "
         f"{counts[FAILED]} failed; see {batch.table}.{hint}"
     )
     for kind, path in batch.gathered.items():
         if lacking := batch.lacking[path]:
+            remedy = "--classes" if kind == "classes" else f"--save {kind}"
             say(
                 f"{path} lacks {counted(len(lacking), 'image')} with no up-to-date file to gather, "
-                f"such as {lacking[0]}; run their batch again with --save {kind}"
+                f"such as {lacking[0]}; run their batch again with {remedy}"
             )
         click.echo(path)
     return int(counts[FAILED] > 0)

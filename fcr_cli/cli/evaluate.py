@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fcr_cli.cli.messages import progress, say
-from fcr_cli.cli.options import FORCE, LABELS, PATH, Checked, jobs_option
+from fcr_cli.cli.options import FORCE, LABELS, MARKS_OPTIONS, PATH, Checked, jobs_option
 from fcr_cli.core.settings import IGNORED, SIZE, one_of, some_of
 from fcr_cli.core.words import counted
 from fcr_cli.files.datasets.layouts import MASKS, SHADES, SPLITS
@@ -57,7 +57,8 @@ class _Command(click.Command):
 @click.option(
     "--metrics",
     type=Checked(some_of([*METRICS, "all"])),
-    help=f"From {', '.join(METRICS)}, or all.  [default: {','.join(PAPER_METRICS)}; "
+    help=f"From {', '.join(METRICS)}, or all (but the last two).  "
+    f"[default: {','.join(PAPER_METRICS)}; "
     "f for edge maps and boundaries]",
 )
 @click.option(
@@ -105,6 +106,7 @@ class _Command(click.Command):
     help="The truth's label or colour for unlabelled pixels.",
 )
 @click.option("--connected", is_flag=True, help="Split the results' classes into regions first.")
+@MARKS_OPTIONS
 @click.option("--subset", is_flag=True, help="Score only the images that have results.")
 @click.option(
     "-o",
@@ -132,13 +134,15 @@ def command(
       fcr evaluate out --truth BSDS300 -o scores.csv
       fcr evaluate ours theirs --truth BSDS500 --split test --metrics all --report report.html
       fcr evaluate edges --truth BSDS500 --split test --edges --nms -o table.tex --plot curve.pdf
+      fcr evaluate out --truth classes --metrics miou,pq --ignore-label 0
       fcr evaluate result.png --truth first.png second.png
     """
-    from fcr_cli.run.scoring.evaluate import Job, Options
+    from fcr_cli.run.scoring.evaluate import Options
+    from fcr_cli.run.scoring.jobs import job_for
     from fcr_cli.run.scoring.reporting import evaluate_to_files
     from fcr_cli.views.scores.tables import summary
 
-    job = Job(results, truth, Options(**flags))
+    job = job_for(results, truth, Options(**flags))
     for given, paired in zip(results, job.paired):
         if paired.other_splits:
             say(f"{given}: passed over {counted(paired.other_splits, 'result')} from other splits")

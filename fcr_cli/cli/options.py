@@ -9,7 +9,16 @@ import click
 from click.shell_completion import CompletionItem
 
 from fcr_cli.core.limits import core_count
-from fcr_cli.core.settings import MASK_BY, OUTLINE_TOLERANCE, THREADS, Kind, one_of, some_of
+from fcr_cli.core.settings import (
+    CLASS_NAME,
+    CLASS_NAMES,
+    MASK_BY,
+    OUTLINE_TOLERANCE,
+    THREADS,
+    Kind,
+    one_of,
+    some_of,
+)
 from fcr_cli.core.words import as_typed, flag
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import DEFAULT_METHOD, METHODS
@@ -92,6 +101,11 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
     return _together(
         method_option(METHODS, DEFAULT_METHOD),
         click.option(
+            "--classes",
+            type=PATH,
+            help="Name the regions by this file from `fcr learn`, which brings its own settings.",
+        ),
+        click.option(
             "--save",
             type=Checked(some_of([*OUTPUTS, "all"])),
             multiple=True,
@@ -135,3 +149,20 @@ def _together(*decorators: Decorator) -> Decorator:
         return function
 
     return decorate
+
+
+MARKS_OPTIONS = _together(
+    click.option(
+        "--names",
+        type=Checked(CLASS_NAMES),
+        help="The classes of labels 1, 2 and so on; or pairs such as 7=crop,#ff0000=weed.",
+    ),
+    click.option(
+        "--objects", type=Checked(CLASS_NAME), help="Each label is one object of this class."
+    ),
+    click.option(
+        "--class-by",
+        type=Checked(CLASS_NAME),
+        help="The property of GeoJSON's features that holds their class.  [default: class]",
+    ),
+)

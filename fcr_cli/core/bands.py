@@ -8,7 +8,7 @@ _STRIP = 1 << 20  # values mixed at a time, to bound the temporary floats
 _SAMPLES = 1 << 16
 _LEAST_TRUST = 0.01  # so that an image of nothing but noise still has its mixtures
 # Lightness and two colour differences, as orthonormal directions in RGB.
-_OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])
+OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])
 
 
 def three_bands(values: np.ndarray, visible: np.ndarray | None, limits: Range | None) -> np.ndarray:
@@ -38,7 +38,7 @@ def three_bands(values: np.ndarray, visible: np.ndarray | None, limits: Range | 
     trust = (agreed.diagonal() / (np.square(here).sum(0) + 1e-12)).clip(_LEAST_TRUST, 1)
     axes = np.linalg.eigh((agreed + agreed.T) * np.outer(trust, trust))[1][:, :-4:-1]
     axes *= np.sign(axes[np.abs(axes).argmax(0), range(3)])
-    mixing = trust[:, None] * axes @ _OPPONENTS
+    mixing = trust[:, None] * axes @ OPPONENTS
     strips = np.array_split(pixels, -(-pixels.size // _STRIP))
     mixed = [np.einsum("pb,bc->pc", scaled(s) - mean, mixing).astype(np.float32) for s in strips]
     return np.concatenate(mixed).reshape(*values.shape[:2], 3)

@@ -1,7 +1,7 @@
 """What a setting accepts, and the settings that methods share. Each method adds its own."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +10,7 @@ from fcr_cli.core.errors import SettingError
 
 DEFAULT_SCALE, USUAL_SIZE, AUTO = 0.5, 320, "auto"
 Ignored = int | tuple[int, ...]  # a label or a colour
+Names = Sequence[str] | Mapping[Ignored, str]  # of classes: in order, or by label or colour
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,23 @@ def _parse_ignored(value: Any) -> Ignored:
     return require(len(parts) == 3, tuple(map(whole(0, 255).parse, parts)))
 
 
+def _parse_names(value: Any) -> Names:
+    """In order, or each after its label or colour."""
+    if isinstance(value, str):
+        value = [each.strip() for each in value.strip().strip(",").split(",")]
+        if any("=" in each for each in value):
+            value = dict(each.split("=", 1) for each in value)
+    if isinstance(value, Mapping):
+        return {_parse_ignored(label): _parse_name(name) for label, name in value.items()}
+    return tuple(map(_parse_name, value))
+
+
+def _parse_name(value: Any) -> str:
+    return require(isinstance(value, str) and bool(value.strip()), value)
+
+
+CLASS_NAME = Kind("NAME", "a name", _parse_name)
+CLASS_NAMES = Kind("LIST", "names such as crop,weed, or 1=crop,#ff0000=weed", _parse_names)
 IGNORED = Kind("N|R,G,B", "a label, or a colour such as 224,224,192 or #e0e0c0", _parse_ignored)
 BANDS = Kind("LIST", "band numbers from 1, such as 4,3,2", _parse_bands)
 RANGE = Kind("LOW,HIGH", "two values, the lower first, such as 0,4095", _parse_range)

@@ -1,8 +1,18 @@
 """Wording that messages share."""
 
+from collections.abc import Sequence
+
+_NAMES_SHOWN = 5
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few."""
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
 def flag(setting: str) -> str:

@@ -45,6 +45,18 @@ def plan_batch(
     return items
 
 
+def photos_in(inputs: Sequence[Path]) -> list[Path]:
+    """The photos that these folders and files hold, each once."""
+    found: dict[Path, Path] = {}
+    for given in inputs:
+        with about(given):
+            given.stat()  # a missing file is named as that
+            if not (own := {path.resolve(): path for path, _ in _photos(given, None)}):
+                raise FcrError("holds no images; name photos, or a folder of them")
+        found = own | found
+    return sorted(found.values())
+
+
 def _photos(given: Path, mask: Path | None) -> Iterator[tuple[Path, Path]]:
     """Each photo, and its folder relative to `given`. A locked folder counts, as a failure."""
     is_folder, locked = given.is_dir(), list[Path]()

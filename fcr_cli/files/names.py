@@ -31,7 +31,9 @@ _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 
 def image_name(path: Path) -> str:
     """The image that a map belongs to: `a` for `a.png` and `a.labels.png`."""
-    return normalised(path.stem.removesuffix(".labels").removesuffix(".coco"))
+    return normalised(
+        path.stem.removesuffix(".labels").removesuffix(".classes").removesuffix(".coco")
+    )
 
 
 def folder_name(folder: Path) -> str:
@@ -88,3 +90,11 @@ def files_under(
             yield folder / name
         elif os.path.realpath(folder / name) not in seen:
             yield from files_under(folder / name, unreadable, seen)
+
+
+def seen_from(folder: Path, path: Path) -> str:
+    """The way from a folder to a path, with / between its parts."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # Windows has no relative path to another drive
+        return path.resolve().as_posix()

@@ -10,10 +10,13 @@ class Output(NamedTuple):
     holds: str = "picture"  # or "labels" or "edges", which `evaluate` reads
     needs_tree: bool = False
     is_outline: bool = False  # depends on the tolerance
+    needs_classes: bool = False
+    map_format: str = ""  # its name, if it cannot be made where the image's place cannot be read
 
 
 OUTPUTS = {
     "labels": Output(".labels.png", "writers.labels", "labels"),
+    "classes": Output(".classes.png", "writers.classes", "labels", needs_classes=True),
     "overlay": Output(".overlay.png", "writers.overlay"),
     "mean": Output(".mean.png", "writers.mean"),
     "boundaries": Output(".boundaries.png", "writers.boundaries", "edges"),
@@ -22,20 +25,27 @@ OUTPUTS = {
     "csv": Output(".regions.csv", "writers.regions"),
     "stages": Output(".stages.png", "writers.stages"),
     "svg": Output(".svg", "shapes.svg.svg", is_outline=True),
-    "geojson": Output(".geojson", "shapes.writers.geojson", is_outline=True),
+    "geojson": Output(".geojson", "shapes.writers.geojson", is_outline=True, map_format="GeoJSON"),
+    "gpkg": Output(".gpkg", "shapes.writers.geopackage", is_outline=True, map_format="GeoPackage"),
     "coco": Output(".coco.json", "shapes.writers.coco", "labels", is_outline=True),
+    "labelme": Output(".json", "shapes.writers.labelme", "labels", is_outline=True),
+    "yolo": Output(".txt", "shapes.writers.yolo", is_outline=True),
     "soft": Output(".soft.png", "writers.soft", "edges", needs_tree=True),
     "ucm2": Output(".mat", "writers.ucm2", "labels", needs_tree=True),
     "html": Output(".html", "tree_page.page", needs_tree=True),
 }
-TIFF_LABELS_ENDING = ".labels.tif"  # past 16 bits, and for a georeferenced image
-LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_LABELS_ENDING)
+# Written too for a georeferenced image, and for labels past 16 bits.
+TIFF_ENDINGS = {"labels": ".labels.tif", "classes": ".classes.tif"}
+LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_ENDINGS["labels"])
+YOLO_DATA = "data.yaml"
 BATCH_TABLE = "batch.csv"
 FIRST_BATCH_TABLE = "batch-0.1.0.csv"  # where that release's table is kept
 # What a batch gathers from its images' files of these kinds. No image's output has such a name.
-GATHERED = {"coco": "batch-coco.json", "csv": "batch-regions.csv"}
+GATHERED = {"coco": "batch-coco.json", "csv": "batch-regions.csv", "classes": "batch-classes.csv"}
 
 
 def endings(kinds: Iterable[str]) -> dict[str, str]:
     """Every ending that outputs of these kinds may have, with its kind."""
-    return {OUTPUTS[kind].ending: kind for kind in kinds} | {TIFF_LABELS_ENDING: "labels"}
+    found = {OUTPUTS[kind].ending: kind for kind in kinds}
+    tiffs = {TIFF_ENDINGS[kind]: kind for kind in TIFF_ENDINGS if kind in found.values()}
+    return found | tiffs

@@ -1,13 +1,15 @@
 """The scores of one segmenter on a set of images."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from fcr_cli.metrics.classes import PIXEL_SUMS, ClassScores
 from fcr_cli.metrics.scoring import SERIES, Protocol, Scored
 from fcr_cli.metrics.summary import Summary
-from fcr_cli.metrics.table import with_parts
+from fcr_cli.metrics.table import CLASS_METRICS, TABLE, with_parts
 from fcr_cli.metrics.tally import harmonic_mean
 
 
@@ -24,12 +26,43 @@ class Evaluation:
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         """A summary for each metric that its form has."""
-        return {
-            metric: Summary(
-                metric, leader, np.array([s.tallies[leader] for s in self.images.values()])
-            )
-            for metric, leader in with_parts(self._first.tallies).items()
+        scored = self.images.values()
+        tallies = {
+            name: np.array([s.tallies[name] for s in scored]) for name in self._first.tallies
         }
+        for name in self.protocol.sizes.keys() & CLASS_METRICS:
+            tallies[name] = self._class_sums.reshape(len(scored), 1, -1)
+        return {m: Summary(m, leader, tallies[leader]) for m, leader in with_parts(tallies).items()}
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        """Numbers first, by their size."""
+        names = {name for each in self.images.values() for name in each.classes}
+        return sorted(names, key=lambda name: (int(name) if name.isdecimal() else math.inf, name))
+
+    @cached_property
+    def _class_sums(self) -> np.ndarray:
+        """(images, classes, sums)."""
+        absent = np.zeros(len(PIXEL_SUMS))
+        return np.array(
+            [
+                [s.classes.get(name, absent) for name in self.class_names]
+                for s in self.images.values()
+            ]
+        )
+
+    @cached_property
+    def by_class(self) -> dict[str, dict[str, float]]:
+        """For each class, those of the scores asked for that it has."""
+        if not self.class_names:
+            return {}
+        scores, metrics = ClassScores.of(self._class_sums.sum(0)), self.summaries.keys()
+        columns = {m: getattr(scores, m).tolist() for m in metrics if TABLE[m].by_class}
+        rows = (
+            {metric: own[i] for metric, own in columns.items() if not math.isnan(own[i])}
+            for i in range(len(self.class_names))
+        )
+        return {name: row for name, row in zip(self.class_names, rows) if row}
 
     @property
     def thresholds(self) -> np.ndarray | None:

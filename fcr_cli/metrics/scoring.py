@@ -1,7 +1,7 @@
 """The one path from a result and its human maps to tallies, for the command and the library."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,6 +68,7 @@ class Scored(NamedTuple):
     share: float  # of the pixels that were scored, on average over the humans
     pixels_digest: bytes  # of which those were
     best_covered: float
+    classes: Mapping[str, np.ndarray] = {}  # the sums of `ClassScores` by name, which others add
 
 
 def score_result(
@@ -86,6 +87,7 @@ def score_result(
     if not sizes:
         given = "its truth is boundaries alone" if is_lines else "is an edge map"
         raise FcrError(f"{given}, which has no score but F; ask for --metrics f")
+    sizes = {metric: size for metric, size in sizes.items() if not TABLE[metric].by_class}
     if result.edges is not None:
         result = Result(edges=soft_maps.ready_to_score(result.edges, protocol.nms))
     tallies, covered = dict[str, np.ndarray](), 0.0

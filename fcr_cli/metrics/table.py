@@ -16,6 +16,7 @@ class Metric(NamedTuple):
     comes_with: tuple[str, ...] = ()  # not asked for itself, and read at the best cut of these
     needs_regions: bool = True
     most: float = 1  # no score is below 0
+    by_class: bool = False  # it is a mean over the classes instead, of `ClassScores`
 
 
 TABLE = {
@@ -31,8 +32,12 @@ TABLE = {
     "ue": Metric("UE", "superpixels.undersegmentation_error", -1),
     "br": Metric("BR", "superpixels.boundary_recall"),
     "regions": Metric("Regions", "superpixels.region_count", 0, ("asa", "ue", "br"), most=math.inf),
+    "miou": Metric("mIoU", None, by_class=True),
+    "pq": Metric("PQ", None, by_class=True),
+    "f1": Metric("F1", None, 1, ("pq",), by_class=True),
 }
 METRICS = tuple(name for name, row in TABLE.items() if not row.comes_with)
+CLASS_METRICS = tuple(name for name in METRICS if TABLE[name].by_class)
 TITLES = {name: row.title for name, row in TABLE.items()}
 PAPER_METRICS = ("pri", "voi", "gce", "bde")
 PAPER_SIZE = 320  # the longest side that the paper scores BSDS300 at

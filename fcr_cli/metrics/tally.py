@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.metrics.classes import PIXEL_SUMS, ClassScores
 from fcr_cli.metrics.pairs import Human, Map, Pair
 from fcr_cli.metrics.table import MATCH_TOLERANCE, TABLE, with_parts
 
@@ -22,6 +23,12 @@ def sums(metric: str, tally: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def score(metric: str, tally: np.ndarray) -> np.ndarray:
+    if TABLE[metric].by_class:  # with no class or object on either side, the maps agree
+        scores = getattr(
+            ClassScores.of(tally.reshape(*tally.shape[:-1], -1, len(PIXEL_SUMS))), metric
+        )
+        count = np.count_nonzero(scores >= 0, axis=-1)
+        return _ratio(np.nansum(scores, -1), count) + (count == 0)
     if metric == "f":
         return harmonic_mean(score("recall", tally), score("precision", tally))
     share = _ratio(*sums(metric, tally))

@@ -51,12 +51,18 @@ class Batch:
         self.rows = [Row(item.source, NOT_RUN) for item in self._items]
         self.table = output / BATCH_TABLE
         self.gathered = {
-            kind: output / GATHERED[kind] for kind in GATHERED if kind in request.kinds
+            kind: output / name
+            for kind, name in GATHERED.items()
+            if kind in request.kinds or (output / name).exists()
         }
         self.lacking: dict[Path, list[str]] = {}  # the images that each of those leaves out
         check_writable(output)
         self._check_own_files()
         with_model(request.settings)  # any download happens once, here
+        if "yolo" in request.kinds:
+            from fcr_cli.run.yolo_data import write_yolo_data  # shapely is slow to import
+
+            write_yolo_data(output, inputs, request)
 
     def run(
         self, jobs: int, scheduler: str | None, progress: Callable[..., Iterable], begin: Callable
@@ -116,7 +122,7 @@ def _with_gathered_kinds(request: Request, output: Path) -> Request:
     kept = [
         kind
         for kind, name in GATHERED.items()
-        if kind not in request.kinds and (output / name).exists()
+        if kind not in request.kinds and (output / name).exists() and kind != "classes"
     ]
     asks_for_outlines = any(OUTPUTS[kind].is_outline for kind in request.kinds)
     if "coco" in kept and request.tolerance is None and not asks_for_outlines:

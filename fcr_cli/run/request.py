@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fcr_cli.core.errors import SettingError, about
 from fcr_cli.core.limits import core_count
@@ -15,10 +15,14 @@ from fcr_cli.core.settings import (
     HierarchySettings,
     Settings,
 )
+from fcr_cli.core.words import flag
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.methods.registry import HIERARCHIES, make_settings
 
-_NOT_SETTINGS = ("mask", "mask_by", "tolerance")
+if TYPE_CHECKING:
+    from fcr_cli.files.classes.learned import LearnedClasses
+
+_NOT_SETTINGS = ("mask", "mask_by", "tolerance", "classes")
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,21 @@ class Request:
     force: bool = False
     threads: int = 1
     in_batch: bool = False  # finished work is skipped, and a changed image is redone
+    classes: "LearnedClasses | None" = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user must know of every result."""
+        return self.classes.remarks if self.classes else []
 
 
-def possible_kinds(settings: Settings) -> list[str]:
-    has_tree = isinstance(settings, HierarchySettings)
-    return [kind for kind, output in OUTPUTS.items() if has_tree or not output.needs_tree]
+def possible_kinds(settings: Settings, has_classes: bool) -> list[str]:
+    has_tree = isinstance(settings, HierarchySettings) and not has_classes
+    return [
+        kind
+        for kind, output in OUTPUTS.items()
+        if (has_tree or not output.needs_tree) and (has_classes or not output.needs_classes)
+    ]
 
 
 def make_request(
@@ -49,13 +63,14 @@ def make_request(
 ) -> Request:
     """`asked` adds to the `usual` outputs, unless it names the labels."""
     values = _over_config(config, values) if config else dict(values)
-    mask, mask_by, tolerance = (values.pop(name, None) for name in _NOT_SETTINGS)
-    settings = make_settings(values)
-    possible = possible_kinds(settings)
+    mask, mask_by, tolerance, learned = (values.pop(name, None) for name in _NOT_SETTINGS)
+    classes, settings = _learned(learned, values) if learned else (None, make_settings(values))
+    possible = possible_kinds(settings, bool(classes))
     if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
-        methods = " or ".join(HIERARCHIES)
-        raise SettingError(f"--save {impossible[0]} needs a hierarchy; add --method {methods}")
-    wanted = asked if "labels" in asked else [*asked, *usual]
+        remedy = "drop --classes" if classes else f"add --method {' or '.join(HIERARCHIES)}"
+        need = f"a hierarchy; {remedy}" if impossible[0] != "classes" else "--classes NAME.fcr"
+        raise SettingError(f"--save {impossible[0]} needs {need}")
+    wanted = [*asked, "classes", *(() if "labels" in asked else usual)]
     kinds = tuple(kind for kind in possible if kind in wanted or "all" in asked)
     tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     if mask_by is not None:
@@ -66,8 +81,28 @@ def make_request(
         is_long = settings.backbone or settings.work_size not in (AUTO, USUAL_SIZE)
         threads = core_count() if is_long else 1
     return Request(
-        settings, kinds, mask, mask_by, tolerance, "all" in asked, threads=threads, **rest
+        settings,
+        kinds,
+        mask,
+        mask_by,
+        tolerance,
+        "all" in asked,
+        threads=threads,
+        classes=classes,
+        **rest,
     )
+
+
+def _learned(path: Path, values: dict[str, Any]) -> tuple["LearnedClasses", Settings]:
+    """The file's classes, and its settings with the user's place for the model."""
+    from fcr_cli.files.classes.learned import read_learned
+
+    classes = read_learned(path)
+    own = {name: getattr(classes.settings, name) for name in ("method", "bands", "range")}
+    for name in values.keys() - {"model"}:
+        if name not in own or getattr(make_settings({name: values[name]}), name) != own[name]:
+            raise SettingError(f"--classes brings its own method and settings; drop {flag(name)}")
+    return classes, make_settings(own | values)
 
 
 def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
@@ -76,6 +111,8 @@ def _over_config(config: Path, flags: dict[str, Any]) -> dict[str, Any]:
     stored = read_config(config)
     if flags.keys() & {"regions", "scale"}:  # either flag overrides the file's choice of cut
         stored = {name: value for name, value in stored.items() if name not in ("regions", "scale")}
+    if "classes" in stored | flags:  # whose file has the method
+        return stored | flags
     with about(config):
         own = stored | {name: flags[name] for name in flags if name in stored or name == "method"}
         make_settings({name: value for name, value in own.items() if name not in _NOT_SETTINGS})

@@ -1,33 +1,48 @@
 """One image from its file to its outputs, without losing anything that is there already."""
 
-import os
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fcr_cli.core.errors import about
+from fcr_cli.core.pixels import Picture, Raster
 from fcr_cli.core.settings import HierarchySettings
 from fcr_cli.core.words import as_typed, flag
 from fcr_cli.files.formats.label_files import roomy_suffix
 from fcr_cli.files.geo.georeference import read_georeference
+from fcr_cli.files.geo.projection import metres_per_pixel
 from fcr_cli.files.hub import with_model
 from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.images.opening import decoded, open_image
-from fcr_cli.files.outputs import OUTPUTS, TIFF_LABELS_ENDING, endings
-from fcr_cli.files.safety.records import Record, file_digest, read_record, sealed
+from fcr_cli.files.names import seen_from
+from fcr_cli.files.outputs import OUTPUTS, TIFF_ENDINGS, endings
+from fcr_cli.files.safety.records import (
+    Record,
+    as_files,
+    file_digest,
+    read_record,
+    record_beside,
+    sealed,
+)
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods import pipeline
+from fcr_cli.methods.result import Segmentation, Stage
 from fcr_cli.run.placing import placeable, placing_remarks
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
 from fcr_cli.views.first_tables import first_table
 from fcr_cli.views.writers import SegmentedImage
+
+if TYPE_CHECKING:
+    from fcr_cli.classes.model import Named
 
 _FLAT_RANGE = 8  # grey levels
 
@@ -40,13 +55,15 @@ class Outcome:
     clusters: int | None = None
     remarks: tuple[str, ...] = ()  # for the closing line: what the user must know of the result
     redone: bool = False  # another photo's outputs were replaced
+    counts: dict[str, int] = field(default_factory=dict)  # of each class's regions
 
 
 def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
-    settings = request.settings
+    settings, classes = request.settings, request.classes
     mask = MaskFile(request.mask, request.mask_by) if request.mask else None
     with open_image(source, settings.bands) as decoder:
         record = Record.of(settings, file_digest(source), source, mask.digest if mask else "none")
+        record = record.adding(classes=classes.digest) if classes else record
         place, pixel_size = read_georeference(source, decoder), decoder.pixel_size()
         record, geotags = record.adding(place=place and place.digest), place.tags if place else ()
         notes, place_remarks = decoder.passed_over(), placing_remarks(place, request)
@@ -59,12 +76,19 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
             if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
                 return Outcome(count, notes=tuple(notes), remarks=tuple(place_remarks))
         raster, conversion = decoded(decoder, settings, mask.kept if mask else None)
+        if classes:  # they have their own scaling, so any stretch is only for the previews
+            conversion = conversion._replace(stretch=None)
         picture, remarks = conversion.picture, reading_remarks(decoder, raster, conversion)
     with about(source):
-        found = pipeline.run(picture, with_model(settings), request.threads)
+        if classes:
+            metres = metres_per_pixel(place, pixel_size, picture.rgb.shape)
+            found, named = _classified(raster, picture, metres, request)
+        else:
+            found, named = pipeline.run(picture, with_model(settings), request.threads), None
         count = int(found.labels.max())
         # What another photo had is made again for this one, if the method can.
-        kinds += placeable([k for k in others.values() if k in possible_kinds(settings)], place)
+        possible = possible_kinds(settings, bool(classes))
+        kinds += placeable([kind for kind in others.values() if kind in possible], place)
         wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
         result = SegmentedImage(
             found,
@@ -75,26 +99,62 @@ def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
             request.tolerance,
             _command(source, request),
             pixel_size,
+            folder,
+            named,
         )
-        contents = {}
+        contents: dict[Path, bytes] = {}
         for path, each in wanted.items():
             write = resolve_name(f"fcr_cli.views.{OUTPUTS[each.fields['kind']].writer}")
-            contents[path] = sealed(write(result, each, path.suffix))
-    # The label map may have changed between PNG and TIFF.
-    outdated = [path for path, made in earlier.items() if made and path not in contents]
+            contents |= as_files(path, sealed(write(result, each, path.suffix)))
+    # The label map may have changed between PNG and TIFF. A kill must not leave a new record
+    # beside an old file.
+    outdated = [
+        p for p, made in earlier.items() if made and (p not in contents or record_beside(p))
+    ]
     write_whole(contents, [*others, *outdated])
     remarks += [*place_remarks, *found.hints]
     if stale := _stale_outputs(source, folder, next(iter(wanted.values()))):
         remarks.append(f"left from other settings: {', '.join(stale)}")
-    is_chosen = getattr(settings, "regions", None) is not None
+    is_chosen = classes or getattr(settings, "regions", None) is not None
     if count == 1 and not (found.hints or is_chosen):
         if not _is_flat(picture.rgb, found.labels):
             remarks.append(f"for more than one region, try {settings.more_regions}")
         elif settings.range:
             remarks.append("the picture is flat within --range; try another")
     return Outcome(
-        count, list(contents), tuple(notes), found.clusters, tuple(remarks), bool(others)
+        count,
+        list(wanted),
+        tuple(notes),
+        found.clusters,
+        tuple(remarks),
+        bool(others),
+        _counts(named),
     )
+
+
+def _classified(
+    raster: Raster, picture: Picture, metres: float | None, request: Request
+) -> tuple[Segmentation, "Named"]:
+    from fcr_cli.classes.bands import Scan  # SciPy is slow to import
+
+    assert request.classes
+    scan, settings = Scan.of(raster, picture.visible, request.settings, metres), request.settings
+    model = request.classes.model
+    labels, named = model.regions(scan, picture, with_model(settings), request.threads)
+    stages = []
+    if "stages" in request.kinds:
+        stages = [
+            Stage("Classes", named.places[labels]),
+            Stage("Confidence", named.confidences[labels]),
+        ]
+    return Segmentation(labels, stages), named
+
+
+def _counts(named: "Named | None") -> dict[str, int]:
+    found = Counter(named.classes() if named else ())
+    return {
+        each.name: found[each] for each in (named.legend if named else ()) if not each.is_background
+    }
 
 
 def _stale_outputs(source: Path, folder: Path, record: Record) -> list[str]:
@@ -124,8 +184,8 @@ def _planned(
         if kind == "labels":
             path = path.with_suffix(roomy_suffix(path.suffix, int(record.fields["count"])))
         planned[path] = own.adding(tolerance=request.tolerance) if output.is_outline else own
-        if kind == "labels" and geotags:
-            planned[folder / (source.stem + TIFF_LABELS_ENDING)] = own
+        if kind in TIFF_ENDINGS and geotags:
+            planned[folder / (source.stem + TIFF_ENDINGS[kind])] = own
     return planned
 
 
@@ -166,14 +226,7 @@ def _command(source: Path, request: Request) -> str:
         if value != each.default and each.name not in ("regions", "scale", "model"):
             words += [flag(each.name), "native" if value is None else as_typed(value)]
     if request.mask:
-        words += ["--mask", _seen_from(source.parent, request.mask)]
+        words += ["--mask", seen_from(source.parent, request.mask)]
     if request.mask_by:
         words += ["--mask-by", request.mask_by]
     return shlex.join(words)
-
-
-def _seen_from(folder: Path, path: Path) -> str:
-    try:
-        return os.path.relpath(path.resolve(), folder.resolve())
-    except ValueError:  # Windows has no relative path to another drive
-        return str(path.resolve())

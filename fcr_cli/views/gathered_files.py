@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.files.classes.class_maps import read_about
 from fcr_cli.files.formats.coco import Outlined, coco_bytes, read_outlined
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.gathered import Part, table_rows
@@ -22,7 +23,11 @@ _EDITED_PAST_READING = (FcrError, OSError, ValueError, LookupError, TypeError, c
 
 def gathered(kind: str, parts: Iterable[Part], record: Record) -> tuple[bytes, list[str]]:
     """The file's content, and the images that are not in it."""
-    read, write = {"coco": (_read_coco, _coco), "csv": (_read_rows, _regions)}[kind]
+    read, write = {
+        "coco": (_read_coco, _coco),
+        "csv": (_read_rows, _table),
+        "classes": (_read_totals, _table),
+    }[kind]
     lacking: list[str] = []
     return write(_readable(parts, read, lacking), record), lacking
 
@@ -67,6 +72,11 @@ def _read_rows(path: Path) -> list[dict]:
     ]
 
 
+def _read_totals(path: Path) -> list[dict] | None:
+    about = read_about(path)
+    return [about.totals] if about else None
+
+
 def _number(text: str | None) -> float | str | None:
     """As text, a negative mean would be taken for a formula."""
     try:
@@ -75,7 +85,7 @@ def _number(text: str | None) -> float | str | None:
         return text
 
 
-def _regions(contents: Iterable[tuple[str, Any]], record: Record) -> bytes:
+def _table(contents: Iterable[tuple[str, Any]], record: Record) -> bytes:
     rows = [row | {"image": name} for name, own in contents for row in own]
     header = list(dict.fromkeys(["image", *(key for row in rows for key in row)]))
     return table_file([header, *([row.get(key) for key in header] for row in rows)], record)

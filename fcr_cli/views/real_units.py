@@ -13,9 +13,21 @@ _SAMPLES = 129  # pixels measured along each side; a projection changes slowly b
 _SQUARE = 1e-3  # pixels whose sides differ by more have no one length for a perimeter
 
 
+def real_areas(
+    labels: np.ndarray, place: Georeference | None, size: PixelSize | None
+) -> dict[str, np.ndarray]:
+    """The columns of areas alone: in pixels, and on the ground or the slide if that is known."""
+    areas = {"area": np.bincount(labels.reshape(-1))[1:]}
+    if place and place.is_read:
+        return areas | (
+            {"area_m2": _areas_on_the_ground(labels, place)} if is_on_globe(place) else {}
+        )
+    return areas | (size_columns(areas, size) if size else {})
+
+
 def size_columns(columns: dict, size: PixelSize) -> dict[str, np.ndarray]:
     found = {f"area_{size.unit}2": columns["area"] * (size.width * size.height)}
-    if math.isclose(size.width, size.height, rel_tol=_SQUARE):
+    if "perimeter" in columns and math.isclose(size.width, size.height, rel_tol=_SQUARE):
         found[f"perimeter_{size.unit}"] = columns["perimeter"] * size.width
     return found
 

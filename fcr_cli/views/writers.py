@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.views import pictures
 
+if TYPE_CHECKING:
+    from fcr_cli.classes.model import Named
+
 
 @dataclass(frozen=True)
 class SegmentedImage:
@@ -31,7 +34,9 @@ class SegmentedImage:
     place: Georeference | None
     tolerance: float | None
     command: str  # that makes this hierarchy
-    pixel_size: PixelSize | None = None
+    pixel_size: PixelSize | None
+    folder: Path  # of the outputs
+    named: "Named | None"
 
     @property
     def labels(self) -> np.ndarray:
@@ -48,12 +53,44 @@ class SegmentedImage:
 
         return outlines(self.labels, self.tolerance)
 
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """Of the regions table."""
+        from fcr_cli.views.real_units import map_columns, size_columns
+        from fcr_cli.views.region_table import region_columns
+
+        columns = region_columns(self.labels, self.raster, self.rgb)
+        if self.place and self.place.is_read:
+            columns |= map_columns(columns, self.labels, self.place)
+        elif self.pixel_size:
+            columns |= size_columns(columns, self.pixel_size)
+        return {"label": None} | (self.named.columns() if self.named else {}) | columns
+
 
 def labels(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return label_bytes(result.labels, suffix, record, result.place.tags if result.place else ())
 
 
+def classes(result: SegmentedImage, record: Record, suffix: str) -> bytes:
+    from fcr_cli.files.classes.class_maps import About, class_map_bytes
+    from fcr_cli.views.class_views import class_totals, class_values
+    from fcr_cli.views.real_units import real_areas
+
+    named = result.named
+    assert named
+    areas = real_areas(result.labels, result.place, result.pixel_size)
+    about, values = (
+        About(named.legend, class_totals(named, areas)),
+        class_values(result.labels, named),
+    )
+    return class_map_bytes(values, about, suffix, record, result.place.tags if result.place else ())
+
+
 def overlay(result: SegmentedImage, record: Record, suffix: str) -> bytes:
+    if result.named:
+        from fcr_cli.views.class_views import class_overlay
+
+        return png_bytes(class_overlay(result.labels, result.rgb, result.named), record)
     return png_bytes(pictures.overlay(result.labels, result.rgb), record)
 
 
@@ -80,19 +117,18 @@ def ucm2(result: SegmentedImage, record: Record, suffix: str) -> bytes:
 
 
 def regions(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    from fcr_cli.views.real_units import PLACES, map_columns, size_columns
-    from fcr_cli.views.region_table import region_columns
+    return table_file([list(result.columns), *table_cells(result.columns)], record)
 
-    columns = region_columns(result.labels, result.raster, result.rgb)
-    if result.place and result.place.is_read:
-        columns |= map_columns(columns, result.labels, result.place)
-    elif result.pixel_size:
-        columns |= size_columns(columns, result.pixel_size)
+
+def table_cells(columns: dict[str, Any]) -> list[tuple]:
+    """The rows, as plain numbers and text."""
+    from fcr_cli.views.real_units import PLACES
+
     cells = [
         [float(f"{value:.12g}") if name in PLACES else _cell(value) for value in column]
         for name, column in columns.items()
     ]
-    return table_file([list(columns), *zip(*cells)], record)
+    return list(zip(*cells))
 
 
 def _cell(value: Any) -> object:
@@ -100,4 +136,4 @@ def _cell(value: Any) -> object:
         return " ".join(map(str, value.tolist()))
     if isinstance(value, np.floating):  # six digits, and at least two decimals
         return round(float(value), 2) if abs(value) >= 1e4 else float(f"{value:.6g}")
-    return value
+    return value.item()

@@ -142,9 +142,30 @@ def _plain(folder: Path, is_berkeleys: bool) -> Dataset:
         truths[name].append(each.path)
         if split in SPLITS:
             splits[name] = split
-    beside = [each.parent / "images" for each in (folder.resolve(), folder.resolve().parent)]
-    photos = _photos(*beside)
+    photos = _photos_beside(folder)
     return Dataset(dict(truths), splits, photos, is_berkeleys=is_berkeleys, ids=_ids(found))
+
+
+def dataset_of(given: Path, found: list[Candidate]) -> Dataset:
+    """Of a file or a folder, in which one candidate was found for each image."""
+    with about(given):
+        names = distinct_names([each.place or (each.name,) for each in found])
+    truths = {name: [each.path] for name, each in zip(names, found)}
+    firsts = {
+        n: e.place[0] if len(e.place) > 1 else given.resolve().name for n, e in zip(names, found)
+    }
+    return Dataset(
+        truths,
+        {name: split for name, split in firsts.items() if split in SPLITS},
+        _photos_beside(given),
+        is_one_image=given.is_file() and len(found) == 1,
+        named_files=frozenset([given.resolve()] if given.is_file() else []),
+        ids=_ids([each._replace(key=name) for name, each in zip(names, found)]),
+    )
+
+
+def _photos_beside(truth: Path) -> dict[str, Path]:
+    return _photos(*(each.parent / "images" for each in (truth.resolve(), truth.resolve().parent)))
 
 
 def _ids(found: list[Candidate]) -> dict[str, list[str]]:

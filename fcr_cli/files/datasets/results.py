@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, about
+from fcr_cli.core.words import some
 from fcr_cli.files.datasets.candidates import (
     Candidate,
     candidates_in,
@@ -27,7 +28,6 @@ _PICTURE_ENDINGS = (
     ".cutout.png",
     ".mask.png",
 )
-_NAMES_SHOWN = 5
 
 
 class Paired(NamedTuple):
@@ -40,11 +40,16 @@ class Paired(NamedTuple):
 
 
 def pair_results(
-    results: Path, dataset: Dataset, split: str, hierarchy: bool = False, subset: bool = False
+    results: Path,
+    dataset: Dataset,
+    split: str,
+    hierarchy: bool = False,
+    subset: bool = False,
+    offered: list[Candidate] | None = None,
 ) -> Paired:
-    """Find each image's result. `hierarchy` picks our `.mat` files."""
+    """Find each image's result, among `offered` if given. `hierarchy` picks our `.mat` files."""
     with about(results):
-        wanted, offered = dataset.names(split), _offered(results, dataset)
+        wanted, offered = dataset.names(split), offered or _offered(results, dataset)
         if dataset.ids and results.is_file() and offered[0].is_json and offered[0].key is None:
             offered = [each for each in offered if not each.is_spare]  # an empty list of results
         found = _by_image(results, offered, dataset, wanted) if offered else {}
@@ -208,5 +213,4 @@ def _is_companion(path: Path, main: Path) -> bool:
 
 
 def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return f"{'images' if len(names) > 1 else 'image'} {', '.join(names[:_NAMES_SHOWN])}{more}"
+    return f"{'images' if len(names) > 1 else 'image'} {some(names)}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcr_cli.classes.marks import Marks
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import colour_labels, leaving_out
 from fcr_cli.core.settings import Ignored
@@ -19,6 +20,7 @@ class Truth(NamedTuple):
     has_ignored: bool = False
     boundaries: tuple[np.ndarray, ...] = ()  # stored with the label maps, one for each
     may_have_headings: bool = False
+    marks: Marks | None = None  # of the one map, if its classes were read
 
 
 def read_truth(paths: list[Path], reading: Reading, ignored: Ignored | None = None) -> Truth:

@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcr_cli.classes.marks import Marks
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.formats.coco import CocoImage, coco_images, read_coco
+from fcr_cli.files.formats.coco import CocoImage, coco_images, coco_marks, read_coco
 from fcr_cli.files.formats.json_fields import well_formed
-from fcr_cli.files.formats.labelme import is_labelme, read_labelme
+from fcr_cli.files.formats.labelme import is_labelme, labelme_marks, read_labelme
 from fcr_cli.files.formats.stored import Reading
 from fcr_cli.files.text import read_text
 
@@ -56,3 +58,12 @@ def read_annotations(path: Path, reading: Reading) -> np.ndarray:
         if key not in coco:
             raise FcrError(f"holds {len(coco)} images, where one is needed")
         return read_coco(path, coco[key], reading.is_result, reading.truth_shape)
+
+
+def read_annotated_marks(path: Path, key: str | None, size: Callable[[], tuple[int, int]]) -> Marks:
+    """Of the image that has that key in a COCO file. `size` is for a file that states none."""
+    coco, labelme = open_annotations(path)
+    with well_formed():
+        return (
+            coco_marks(path, coco[key or ""], size) if labelme is None else labelme_marks(labelme)
+        )

@@ -3,22 +3,22 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcr_cli.classes.marks import BLANK, Area, Key, Marks
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.core.label_arrays import leaving_out, size_text
-from fcr_cli.files.formats.json_fields import FARTHEST, image_shape, well_formed
+from fcr_cli.files.formats.json_fields import FARTHEST, class_name, image_shape, well_formed
 from fcr_cli.files.formats.object_masks import Mask, painted
 from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.names import distinct_names, image_name, printable
 from fcr_cli.files.safety.records import Record
 from fcr_cli.files.text import read_text
 
-_CATEGORY = "region"
 _VOID = 0  # the id of a panoptic picture's unlabelled pixels
 _LONGEST_COUNT = 12  # letters; more would not fit in 64 bits
 
@@ -30,6 +30,7 @@ class CocoImage(NamedTuple):
     id: str | None = None
     place: tuple[str, ...] = ()  # the folders and the name in its `file_name`
     fields: dict[str, Any] | None = None
+    categories: Sequence[dict[str, Any]] = ()
 
 
 def coco_images(content: Any) -> dict[str, CocoImage]:
@@ -55,7 +56,7 @@ def coco_images(content: Any) -> dict[str, CocoImage]:
         title = _title(*by_id[unknown[0]][0])
         raise FcrError(f"{title} is for the image id {unknown[0]}, which the file lacks")
     images = [
-        CocoImage(by_id[key], key, _place(fields), fields)
+        CocoImage(by_id[key], key, _place(fields), fields, content.get("categories") or ())
         for key, fields in zip(ids, content["images"])
     ]
     names = distinct_names([each.place or (key,) for key, each in zip(ids, images)])
@@ -95,6 +96,34 @@ def read_coco(
     else:
         labels, unscored = _instances(image, truth_shape)
     return labels if is_result else leaving_out(labels, unscored)
+
+
+def coco_marks(path: Path, image: CocoImage, size: Callable[[], tuple[int, int]]) -> Marks:
+    """A category's key is its name, or its id in a list of results, which has no names."""
+    listed = {_id_text(each["id"]): each for each in image.categories}
+
+    def area(annotation: dict[str, Any]) -> Area:
+        number, is_crowd = _id_text(annotation["category_id"]), _is_crowd(annotation)
+        if listed and number not in listed:
+            raise FcrError(f"has the category id {number}, which the file lacks")
+        key: Key = class_name(listed[number]["name"]) if listed else int(number)
+        is_thing = bool(listed.get(number, {}).get("isthing", 1))
+        return Area(key, is_thing and not is_crowd, is_crowd)
+
+    if image.annotations and "segments_info" in (first := image.annotations[0][1]):
+        by_id: dict[Any, Area] = {int(each["id"]): area(each) for each in first["segments_info"]}
+        marks = Marks.of(_panoptic(path, image)[0])
+        marks = marks._replace(areas=[by_id.get(a.key, Area(None)) for a in marks.areas])
+    else:
+        areas = [Area(BLANK)]
+        for number, each in image.annotations:
+            with about(_title(number, each)), well_formed():
+                areas.append(area(each))
+        marks = Marks(_instances(image, _stated_shape(image) or size())[0], areas, are_shapes=True)
+    names = {int(key): class_name(each["name"]) for key, each in listed.items() if key.isdigit()}
+    stated = [names[key] for key in sorted(names)]
+    meaning = stated[0] if len(stated) == 1 and marks.are_shapes else names
+    return marks._replace(stated=stated, meaning=meaning or None)
 
 
 def _is_crowd(annotation: dict[str, Any]) -> bool:
@@ -217,25 +246,21 @@ class Outlined(NamedTuple):
 
     image: dict[str, Any]
     annotations: list[tuple[str, dict[str, Any]]]
+    categories: list[str]
 
 
-def outlined(
-    name: str, shape: tuple[int, ...], polygons: Any, paths: list[list[float]]
-) -> Outlined:
-    """An image's regions, as shapely's `polygons`, and as the `paths` that COCO has for them.
+def outlined_image(name: str, shape: tuple[int, ...]) -> dict[str, Any]:
+    return {"file_name": printable(name), "width": shape[1], "height": shape[0]}
+
+
+def outlined_region(polygon: Any, path: list[float]) -> dict[str, Any]:
+    """One of shapely's polygons, and the `path` that COCO has for it.
 
     Many readers take run lengths for crowds alone, so we write none.
     """
-    annotations = []
-    for label, (polygon, path) in enumerate(zip(polygons, paths), 1):
-        left, top, right, bottom = polygon.bounds
-        place = {"area": polygon.area, "bbox": [left, top, right - left, bottom - top]}
-        annotations.append(
-            (_CATEGORY, {"iscrowd": 0, "label": label, **place, "segmentation": [path]})
-        )
-    return Outlined(
-        {"file_name": printable(name), "width": shape[1], "height": shape[0]}, annotations
-    )
+    left, top, right, bottom = polygon.bounds
+    box = [left, top, right - left, bottom - top]
+    return {"area": polygon.area, "bbox": box, "segmentation": [path]}
 
 
 def read_outlined(path: Path, as_paths: Callable[[np.ndarray], list]) -> Outlined:
@@ -250,16 +275,18 @@ def read_outlined(path: Path, as_paths: Callable[[np.ndarray], list]) -> Outline
         if isinstance(runs, dict) and not each["iscrowd"]:
             each["segmentation"] = as_paths(_mask(each, image_shape(*runs["size"])).pixels().T)
     annotations = [(names[each["category_id"]], each) for each in content["annotations"]]
-    return Outlined(content["images"][0], annotations)
+    return Outlined(content["images"][0], annotations, list(names.values()))
 
 
 def coco_bytes(parts: Iterable[Outlined], record: Record) -> bytes:
     """A file of these images, with everything numbered afresh."""
-    images, annotations, categories = [], list[dict](), {_CATEGORY: 1}
-    for image_id, (image, own) in enumerate(parts, 1):
+    images, annotations, categories = [], list[dict](), dict[str, int]()
+    for image_id, (image, own, names) in enumerate(parts, 1):
+        for name in names:
+            categories.setdefault(name, len(categories) + 1)
         images.append(image | {"id": image_id})
         for category, each in own:
-            category_id = categories.setdefault(category, len(categories) + 1)
+            category_id = categories[category]
             ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": category_id}
             annotations.append(ids | each | ids)  # first, for a person who reads the file
     content = {

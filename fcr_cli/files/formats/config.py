@@ -30,7 +30,7 @@ def read_config(path: Path) -> dict[str, Any]:
             if name in values:
                 raise SettingError(f"{name} is set twice; keep one")
             values[name] = value
-        for name in values.keys() & {"mask", "model"}:
+        for name in values.keys() & {"mask", "model", "classes"}:
             if not isinstance(values[name], str) or not values[name].isprintable():
                 raise SettingError(f"{name} must be a path in quotes, with / between folders")
             values[name] = path.parent / Path(values[name]).expanduser()

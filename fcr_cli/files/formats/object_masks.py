@@ -1,10 +1,11 @@
 """One mask per object, as one label map. The pixels that no mask covers are one region, label 0."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcr_cli.classes.marks import BLANK, Area, Marks
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import check_one_size, row_runs
 
@@ -74,3 +75,21 @@ def painted(masks: Sequence[Mask], ranks: Sequence, shape: tuple[int, ...] | Non
     for index in sorted(range(len(masks)), key=ranks.__getitem__):
         labels.put(masks[index].places(), index + 1)
     return labels
+
+
+def object_marks(masks: Sequence[Mask], areas: Sequence[Area], shape: tuple[int, ...]) -> Marks:
+    """Where shapes overlap, the smaller wins."""
+    numbers = painted(masks, [-each.area for each in masks], shape)
+    return Marks(numbers, [Area(BLANK), *areas], are_shapes=True)
+
+
+def polygon_mask(geometry: Any, shape: tuple[int, ...]) -> Mask:
+    """The pixels whose centres lie in one of shapely's polygons, or in a collection of them."""
+    import shapely  # slow to import, and scoring seldom needs it
+
+    from fcr_cli.files.geo.edges import Edges
+
+    edges = Edges.of(shapely.get_parts(shapely.get_parts(geometry)))
+    _, y, x = edges.spans(0.5, height=shape[0])
+    left, right = np.ceil(x - 0.5).clip(0, shape[1]).astype(int)
+    return Mask(shape, y * shape[1] + left, right - left, np.ones(len(y), bool))

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.geo.georeference import Georeference, rasterio_terms
+from fcr_cli.files.images.pixel_size import PixelSize
 
 _RPC_PRECISION = 1e-4  # pixels; GDAL's own tenth would show as noise in areas and edges
 _WIDEST_SCENE = 40  # degrees of longitude; points further apart are taken to span a world map
@@ -23,6 +25,30 @@ def on_map(place: Georeference, pixels: np.ndarray) -> np.ndarray:
     heights = np.full(len(x), terms["rpcs"].height_off)  # level ground, at the scene's mean height
     precision = {"RPC_PIXEL_ERROR_THRESHOLD": _RPC_PRECISION}
     return np.transpose(xy(terms["rpcs"], y, x, heights, offset="ul", **precision))
+
+
+def in_pixels(place: Georeference, system: str | None, points: np.ndarray) -> np.ndarray:
+    """(n, 2) of x and y, from points in the named reference system, or else in the map's own."""
+    import rasterio
+    from rasterio import warp
+
+    terms, (x, y) = rasterio_terms(_unwrapped(place)), points.T
+    if not len(points):
+        return points
+    with rasterio.Env():
+        try:
+            x, y = warp.transform(system, place.crs, x, y) if system else (x, y)
+        except Exception as error:  # GDAL's kinds are private
+            raise FcrError(
+                f"its places do not fit the reference system {system} ({describe(error)}); "
+                "export it again in longitude and latitude, or with its own system stated"
+            ) from error
+    placement = terms.get("transform") or terms.get("gcps")
+    heights = None if placement else np.full(len(x), terms["rpcs"].height_off)
+    rows, columns = rasterio.transform.rowcol(
+        placement or terms["rpcs"], x, y, heights, np.positive
+    )
+    return np.column_stack([columns, rows])
 
 
 def _unwrapped(place: Georeference) -> Georeference:
@@ -90,3 +116,13 @@ def ground_areas(place: Georeference, centres: np.ndarray) -> np.ndarray:
     right, left, below, above = in_space(sides).reshape(4, -1, 3)
     normal = np.cross(right - left, below - above)
     return np.linalg.norm(normal, axis=1) * np.sign((normal * right).sum(axis=1))
+
+
+def metres_per_pixel(
+    place: Georeference | None, stated: PixelSize | None, shape: tuple[int, ...]
+) -> float | None:
+    """On the ground in the middle of a map, or else as a micrograph states it."""
+    if not (place and place.is_read and is_on_globe(place)):
+        return stated.metres if stated and not place else None
+    (area,) = np.abs(ground_areas(place, np.array([[shape[1], shape[0]]]) / 2))
+    return float(area**0.5) if area > 0 else None

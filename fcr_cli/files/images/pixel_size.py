@@ -24,6 +24,11 @@ class PixelSize(NamedTuple):
     height: float
     unit: str  # in ASCII, such as "um"
 
+    @property
+    def metres(self) -> float:
+        """The side of a square of its area."""
+        return (self.width * self.height) ** 0.5 * _METRES[self.unit]
+
 
 def stated_pixel_size(tiff: Any) -> PixelSize | None:
     """The pixel size of the first image in one of tifffile's files, as stored."""

@@ -33,12 +33,11 @@ class Record:
 
     @classmethod
     def of(cls, settings: Settings, digest: str, source: Path, mask: str = "none") -> "Record":
-        path = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
         values = {name: value for name, value in asdict(settings).items() if name != "model"}
         if settings.weights_file:
-            values["weights"] = _weights_digest(settings.weights_file)
+            values["weights"] = weights_digest(settings.weights_file)
         suffix = source.suffix if re.fullmatch(r"\.\w+", source.suffix, re.ASCII) else ""
-        record = cls.plain(input=digest, source=path, suffix=suffix, mask=mask)
+        record = cls.plain(input=digest, source=path_digest(source), suffix=suffix, mask=mask)
         return record.adding(method=settings.method, **values)
 
     @property
@@ -54,7 +53,7 @@ class Record:
     def is_same_job(self, made: "Record | None") -> bool:
         """Whether `made` came from the same input, settings and version, wherever the input lay."""
         return made is not None and all(
-            self.agrees(made, name) for name in self.fields if name != "source"
+            self.agrees(made, name) for name in {*self.fields, "classes"} - {"source"}
         )
 
     def has_same_input(self, made: "Record") -> bool:
@@ -79,7 +78,28 @@ def _text(value: object) -> str:
     return "none" if value is None else str(value)
 
 
+def record_beside(path: Path) -> Path | None:
+    """The hidden file that holds the record of a YOLO file, which has no room for one."""
+    return path.with_name(f".{path.name}.fcr-record") if path.suffix == ".txt" else None
+
+
+def as_files(path: Path, content: bytes) -> dict[Path, bytes]:
+    """Where a record lies beside its file, it is the first line of `content`."""
+    if beside := record_beside(path):
+        line, end, rest = content.partition(b"\n")
+        return {beside: line + end, path: rest}
+    return {path: content}
+
+
+def recorded_bytes(path: Path) -> bytes:
+    """A file's content with its record, wherever that lies."""
+    beside = record_beside(path)
+    return (beside.read_bytes() if beside and beside.is_file() else b"") + path.read_bytes()
+
+
 def read_record(path: Path) -> Record | None:
+    if (beside := record_beside(path)) and beside.is_file() and path.exists():
+        path = beside
     with path.open("rb") as file:
         head = file.read(_SEARCHED)
         file.seek(max(file.seek(0, os.SEEK_END) - _SEARCHED, 0))
@@ -110,11 +130,21 @@ def sealed(content: bytes) -> bytes:
     return b"".join([head, rest])
 
 
+def is_sealed(content: bytes) -> bool:
+    """Whether it has a record, and has not changed since that was written."""
+    made = record_in(content)
+    return bool(made and "sum" in made.fields and sealed(content) == content)
+
+
+def path_digest(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
-def _weights_digest(path: Path) -> str:
+def weights_digest(path: Path) -> str:
     return file_digest(path)[:16]

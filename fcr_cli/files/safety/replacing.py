@@ -5,8 +5,19 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.safety.records import Record, record_in, sealed, without_record
+from fcr_cli.files.safety.records import (
+    Record,
+    is_sealed,
+    record_in,
+    recorded_bytes,
+    without_record,
+)
 
+_OTHER_ORIGINS = {
+    "input": "was made from another picture",
+    "marks": "was not learned from these marks",
+    "kind": "is another kind of output",
+}
 _PNG_END = b"IEND\xaeB`\x82"
 # A batch's table of format 1 has no record, so it is known by its headings and its kinds of row.
 _FIRST_BATCH_HEADINGS = rb"(?:\xef\xbb\xbf)?input,status,regions,seconds,error,note\r\n"
@@ -40,7 +51,7 @@ def check_replaceable(
     if not path.exists():
         return None
     with about(path):
-        content = path.read_bytes()
+        content = recorded_bytes(path)
     made = Record({"kind": "batch"}) if is_first_batch_table(content) else record_in(content)
     # We never leave part of a file, but an interrupted copy of the folder may have.
     cut_short = not content or bool(made and path.suffix == ".png" and _PNG_END not in content)
@@ -52,7 +63,7 @@ def check_replaceable(
     elif not (intact or cut_short):
         cause = "has been edited since fcr made it"
     elif not any(record.agrees(made, name) for name in same):
-        cause = "was made from another picture" if "input" in same else "is another kind of output"
+        cause = _OTHER_ORIGINS[next(iter(same))]
     else:
         cause = ""
     if cause and not force:
@@ -66,7 +77,7 @@ def is_first_batch_table(content: bytes) -> bool:
 
 def _is_unedited(content: bytes, made: Record, first_table: Callable[[], bytes | None]) -> bool:
     if "sum" in made.fields:
-        return sealed(content) == content
+        return is_sealed(content)
     if made.fields.get("kind") == "csv":
         return without_record(content) == first_table()
     if made.fields.get("kind") == "batch":

@@ -10,17 +10,17 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.core.label_arrays import size_text
-from fcr_cli.core.settings import SIZE, Ignored
+from fcr_cli.core.settings import SIZE, Ignored, Names
 from fcr_cli.core.words import as_typed
 from fcr_cli.files.datasets.labels import read_stored
-from fcr_cli.files.datasets.layouts import open_truth
-from fcr_cli.files.datasets.results import listed, pair_results
+from fcr_cli.files.datasets.layouts import Dataset, open_truth
+from fcr_cli.files.datasets.results import Paired, listed, pair_results
 from fcr_cli.files.datasets.truth import Truth, read_truth
 from fcr_cli.files.formats.stored import Reading
 from fcr_cli.files.names import folder_name, image_name
 from fcr_cli.metrics.evaluation import Comparison, Evaluation
 from fcr_cli.metrics.scoring import Protocol, Result, Scored, score_result
-from fcr_cli.metrics.table import MATCH_TOLERANCE, METRICS, PAPER_METRICS, PAPER_SIZE
+from fcr_cli.metrics.table import CLASS_METRICS, MATCH_TOLERANCE, METRICS, PAPER_METRICS, PAPER_SIZE
 from fcr_cli.metrics.tally import score
 from fcr_cli.run.scoring.fairness import check_one_setting, check_same_pixels, training_note
 
@@ -46,7 +46,14 @@ class Options:
     ignore_label: Ignored | None = None
     connected: bool = False
     subset: bool = False
+    names: Names | None = None
+    objects: str | None = None
+    class_by: str | None = None
     jobs: int = 1
+
+    @property
+    def has_classes(self) -> bool:
+        return bool(set(self.metrics or ()) & set(CLASS_METRICS))
 
     def __post_init__(self) -> None:
         for flag, is_given in (
@@ -56,6 +63,8 @@ class Options:
         ):
             if is_given and not self.edges:
                 raise SettingError(f"{flag} for scoring edge maps; add --edges")
+        if (self.names or self.objects or self.class_by) and not self.has_classes:
+            raise SettingError("--names, --objects and --class-by are for --metrics miou and pq")
         if self.boundaries and self.masks == "objects":
             raise SettingError("the truth is either --boundaries or --masks objects; give one")
 
@@ -67,9 +76,8 @@ class Job:
         for given in options.label_maps:
             if given not in results:
                 raise SettingError(f"--label-maps {given}: name it among the results too")
-        self.results, self.options, self.dataset = results, options, open_truth(truth)
-        flags = options.split, options.hierarchy, options.subset
-        self.paired = [pair_results(each, self.dataset, *flags) for each in results]
+        self.results, self.options, self.dataset = results, options, self._open(truth)
+        self.paired = list(map(self._pair, results))
         self.images = [n for n in self.paired[0].files if all(n in p.files for p in self.paired)]
         for given, each in zip(results, self.paired):
             if not self.images or (len(each.files) != len(self.images) and not options.subset):
@@ -85,6 +93,13 @@ class Job:
             masks=options.masks or ("people" if len(truth) > 1 else None),
             variables=options.variable,
         )
+
+    def _open(self, truth: Sequence[Path]) -> Dataset:
+        return open_truth(truth)
+
+    def _pair(self, results: Path) -> Paired:
+        flags = self.options.split, self.options.hierarchy, self.options.subset
+        return pair_results(results, self.dataset, *flags)
 
     @cached_property
     def inputs(self) -> list[Path]:
@@ -150,10 +165,7 @@ class Job:
             found = []
             for index, each in enumerate(self.paired):
                 with about(each.files[image]):
-                    result = self.result(index, image, truth)
-                    found.append(
-                        score_result(result, truth.humans, protocol, is_lines, truth.boundaries)
-                    )
+                    found.append(self._scored(index, image, truth, protocol))
             check_same_pixels([each.files[image] for each in self.paired], found)
             among = _among_humans(truth, protocol) if humans and "f" in protocol.sizes else 0
             return found, truth.has_ignored, among
@@ -177,6 +189,10 @@ class Job:
         subset = f"{len(self.images)} of {whole} images" if is_subset else ""
         return Comparison(evaluations, self._notes(is_lines, any(ignored)), subset, point)
 
+    def _scored(self, index: int, image: str, truth: Truth, protocol: Protocol) -> Scored:
+        result = self.result(index, image, truth)
+        return score_result(result, truth.humans, protocol, truth.is_lines, truth.boundaries)
+
     def _protocol(self, is_lines: bool, with_f: bool) -> Protocol:
         options = self.options
         usual = (*PAPER_METRICS, "f") if with_f else PAPER_METRICS
@@ -186,7 +202,8 @@ class Job:
             is_papers = options.size is None and self.dataset.is_bsds300 and metric in PAPER_METRICS
             return PAPER_SIZE if is_papers else SIZE.check("size", options.size)
 
-        sizes = {metric: size_for(metric) for metric in METRICS if {metric, "all"} & set(metrics)}
+        wanted = {*metrics, *(set(METRICS) - set(CLASS_METRICS) if "all" in metrics else ())}
+        sizes = {metric: size_for(metric) for metric in METRICS if metric in wanted}
         return Protocol(
             sizes, options.thresholds, options.connected, options.tolerance, options.nms
         )

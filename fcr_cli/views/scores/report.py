@@ -44,6 +44,12 @@ def report(
         for each in evaluations
         if each.thresholds is not None
     )
+    classes = (
+        f"<details open><summary>{text(each.name)}: each class</summary>"
+        f"{_table(tables.class_table(each))}</details>"
+        for each in evaluations
+        if each.by_class
+    )
     rankings, count = _rankings(comparison), len(evaluations[0].images)
     merits = np.array(list(rankings.values()))
     ranks = merits.argsort(1).argsort(1)
@@ -58,7 +64,7 @@ def report(
         "charts": "".join(
             f'<img src="{data_url(svg, "svg+xml")}" alt="{name}">' for name, svg in drawn
         ),
-        "cuts": "".join(cuts),
+        "cuts": "".join([*cuts, *classes]),
         "rankings": "".join(f"<option>{text(name)}</option>" for name in rankings),
         "images": "".join(in_threads(section, range(count), threads)),
         "record": record,

@@ -21,6 +21,11 @@ def summary(comparison: Comparison) -> str:
         for each in comparison.evaluations
         if each.thresholds is not None
     ]
+    blocks += [
+        "\n".join([each.name, aligned(class_table(each)), ""])
+        for each in comparison.evaluations
+        if each.by_class
+    ]
     return "\n".join(
         [*blocks, aligned(main_table(comparison)), *captions(comparison), *verdicts(comparison)]
     )
@@ -45,6 +50,8 @@ def captions(comparison: Comparison, intervals: bool = True) -> list[str]:
     ]
     if "f" in comparison.metrics and first.protocol.tolerance != MATCH_TOLERANCE:
         lines.append(f"F matches within {first.protocol.tolerance:g} of the diagonal.")
+    if "pq" in comparison.metrics:
+        lines.append("PQ and F1 match segments that overlap by more than 0.5.")
     if first.protocol.nms:
         lines.append("Edge maps were thinned by non-maximum suppression.")
     if len(comparison.evaluations) > 1 and intervals:
@@ -135,6 +142,14 @@ def cuts_table(evaluation: Evaluation) -> Table:
     ]
 
 
+def class_table(evaluation: Evaluation) -> Table:
+    metrics = [metric for metric in evaluation.summaries if TABLE[metric].by_class]
+    table = [["Class", *(TITLES[metric].removeprefix("m") for metric in metrics)]]
+    for name, row in evaluation.by_class.items():
+        table.append([name, *(f"{row[each]:.4f}" if each in row else "-" for each in metrics)])
+    return table
+
+
 def _cut_rows(evaluation: Evaluation, prefix: str) -> Iterator[tuple[str, dict[str, float]]]:
     summaries = evaluation.summaries.items()
     for i, threshold in enumerate([] if evaluation.thresholds is None else evaluation.thresholds):
@@ -192,6 +207,7 @@ def csv_rows(comparison: Comparison) -> list[list[object]]:
         if each.thresholds is not None:
             cuts = _cut_rows(each, f"{each.cut_word} ")
             rows += [row(each, name, values, name.split()[-1]) for name, values in cuts]
+        rows += [row(each, f"class {name}", own, "") for name, own in each.by_class.items()]
     for each in evaluations:
         overall = {metric: own.ods for metric, own in each.summaries.items()}
         rows.append(row(each, "overall", overall, "ODS"))

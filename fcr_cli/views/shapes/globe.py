@@ -5,9 +5,9 @@ import shapely
 from shapely.affinity import translate
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.files.geo.edges import Edges
 from fcr_cli.files.geo.georeference import Georeference
 from fcr_cli.files.geo.projection import ground_areas, in_space, on_globe
-from fcr_cli.views.shapes.scanlines import Edges
 
 _MOST_BEND = 0.02  # pixels by which a line in degrees may leave the edge that it stands for
 _LONGEST_EDGE = 1 / 8  # of the image's side, so that none hides an S or goes half round the globe

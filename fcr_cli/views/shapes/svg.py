@@ -1,10 +1,10 @@
-"""The SVG drawing, in which each region is a path of its mean colour."""
+"""The SVG drawing, in which each region is a path of its mean colour, or its class's."""
 
 import numpy as np
 
 from fcr_cli.core.label_arrays import nearest_marked
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.html import picture_url
+from fcr_cli.views.html import picture_url, text
 from fcr_cli.views.measures import region_means
 from fcr_cli.views.shapes.outlines import rings_of
 from fcr_cli.views.writers import SegmentedImage
@@ -21,9 +21,13 @@ def svg(result: SegmentedImage, record: Record, suffix: str) -> bytes:
         f"<!-- {record} -->",
     ]
     colours, opacities, fading = _paints(result)
+    names = [""] * len(colours)
+    if result.named:
+        names = [each.name for each in result.named.classes()]
+        colours = np.array([each.colour for each in result.named.classes()])
     paths = [
         _path(label, *each)
-        for label, each in enumerate(zip(rings_of(result.polygons), colours, opacities), 1)
+        for label, each in enumerate(zip(rings_of(result.polygons), colours, opacities, names), 1)
     ]
     is_masked = np.isnan(opacities)
     if fading is not None:
@@ -60,11 +64,16 @@ def _fading(alpha: np.ndarray, is_masked: np.ndarray) -> np.ndarray:
     return np.rint(255 * alpha[*nearest_marked(is_masked)] * (alpha > 0)).astype(np.uint8)
 
 
-def _path(label: int, rings: list[np.ndarray], colour: np.ndarray, opacity: float) -> str:
+def _path(
+    label: int, rings: list[np.ndarray], colour: np.ndarray, opacity: float, name: str
+) -> str:
     ink = f"#{np.rint(colour).astype(np.uint8).tobytes().hex()}"
     if opacity < 1:  # a stroke would paint its rim twice
         paint = f'fill-opacity="{opacity:.3g}"'
     else:  # two smoothed edges do not add up to an opaque one; a thin stroke covers that seam
         paint = f'stroke="{ink}" stroke-width="1.5" vector-effect="non-scaling-stroke"'
     outline = "".join(f"M{' '.join(map(str, ring.ravel().tolist()))}Z" for ring in rings)
-    return f'<path id="region-{label}" fill="{ink}" {paint} d="{outline}"/>'
+    start = f'<path id="region-{label}" fill="{ink}" {paint} d="{outline}"'
+    if not name:
+        return f"{start}/>"
+    return f'{start} data-class="{text(name)}"><title>{text(name)}</title></path>'

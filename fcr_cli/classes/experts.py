@@ -1,0 +1,102 @@
+"""Two learned opinions on each pixel's class, and how they and the tree's regions are mixed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcr_cli.classes.windows import Sight
+
+_CHUNK = 2048  # pixels, so that the hidden layers stay in the processor's cache
+_SUREST = 9  # log odds; neither expert can overrule the other by more
+
+
+class Mix(NamedTuple):
+    perceptron: float  # its share of the log odds; the rest is the linear expert's
+    pixel: float  # a pixel's own share of its probabilities; the rest is its regions'
+
+
+class Experts(NamedTuple):
+    """Each matrix has a row for each input, and a last row that is added."""
+
+    tokens: np.ndarray  # the linear expert's weights of DINOv2's tokens; it may have no rows
+    local: np.ndarray  # its weights of the local features
+    first: np.ndarray  # the perceptron, which sees only those
+    second: np.ndarray
+    last: np.ndarray
+
+    def odds(self, seen: Sight, features: np.ndarray, shares: set[float]) -> list[np.ndarray]:
+        """Each one's log odds as (classes, pixels), if one of the perceptron's `shares` uses it."""
+        flat, unused = features.reshape(len(features), -1), np.zeros((1, 1), np.float32)
+        return [
+            _bounded(self._linear(seen, flat)) if shares != {1} else unused,
+            _bounded(self._perceptron(flat)) if shares != {0} else unused,
+        ]
+
+    def _linear(self, seen: Sight, features: np.ndarray) -> np.ndarray:
+        odds = _layer(self.local, features)
+        if len(self.tokens):
+            assert seen.tokens is not None
+            grid = np.moveaxis(seen.tokens @ self.tokens, 2, 0)
+            down, across = map(stretching, grid.shape[1:], seen.planes.shape[1:])
+            odds += (down @ grid @ across.T).reshape(odds.shape)
+        return odds
+
+    def _perceptron(self, features: np.ndarray) -> np.ndarray:
+        odds = np.empty((self.last.shape[1], features.shape[1]), np.float32)
+        for start in range(0, features.shape[1], _CHUNK):
+            x = features[:, start : start + _CHUNK]
+            for matrix in (self.first, self.second):
+                x = _layer(matrix, x)
+                np.maximum(x, 0, out=x)
+            odds[:, start : start + _CHUNK] = _layer(self.last, x)
+        return odds
+
+
+def _layer(matrix: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    outputs = matrix[:-1].T @ inputs
+    outputs += matrix[-1, :, None]
+    return outputs
+
+
+def _bounded(odds: np.ndarray) -> np.ndarray:
+    odds -= odds.max(0)
+    return np.maximum(odds, -_SUREST, out=odds)
+
+
+def stretching(cells: int, pixels: int) -> np.ndarray:
+    """(pixels, cells): the weights that interpolate a grid which covers the picture exactly."""
+    places = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
+    return (1 - np.abs(places[:, None] - np.arange(cells))).clip(0).astype(np.float32)
+
+
+def probabilities(odds: list[np.ndarray], share: float) -> np.ndarray:
+    """(classes, pixels), with that share of the perceptron."""
+    linear, perceptron = odds
+    chances = np.exp(linear * np.float32(1 - share) + perceptron * np.float32(share))
+    chances /= chances.sum(0)
+    return chances
+
+
+def region_votes(chances: np.ndarray, seen: Sight) -> np.ndarray:
+    """(classes, pieces): the mean of the probabilities over each piece and its larger regions."""
+    assert seen.pieces is not None
+    pieces = seen.pieces.reshape(-1).astype(np.intp)
+    areas, sums = np.bincount(pieces), [np.bincount(pieces, each) for each in chances]
+    votes = np.zeros((len(chances), len(areas)), np.float32)
+    for cut in seen.cuts:
+        sizes = np.bincount(cut, areas).clip(1)
+        votes += np.array([np.bincount(cut, each) / sizes for each in sums])[:, cut]
+    return votes / len(seen.cuts)
+
+
+def voted(chances: np.ndarray, votes: np.ndarray, pieces: np.ndarray, own: float) -> np.ndarray:
+    return chances * np.float32(own) + (votes * np.float32(1 - own)).take(pieces, 1)
+
+
+def mixed(odds: list[np.ndarray], seen: Sight, mix: Mix) -> np.ndarray:
+    """(classes, H, W) probabilities."""
+    chances = probabilities(odds, mix.perceptron)
+    if mix.pixel < 1:
+        assert seen.pieces is not None
+        chances = voted(chances, region_votes(chances, seen), seen.pieces.reshape(-1), mix.pixel)
+    return chances.reshape(-1, *seen.planes.shape[1:])

@@ -1,0 +1,66 @@
+"""The pixels around each place, at four scales: their mean, slope, bend and spread."""
+
+import numpy as np
+
+from fcr_cli.kernels.jit import kernel, plain
+
+SIGMAS = (0.7, 1.6, 3.5, 8.0)  # pixels
+_REACH = 3  # sigmas
+_SHAPES = 4  # the slope, the two bends and the spread
+
+
+def local_features(planes: np.ndarray) -> np.ndarray:
+    """(features, H, W) from (planes, H, W). Of a colour picture, only the lightness has shapes."""
+    count = len(planes)
+    shaped = planes[: 1 if count == 3 else 3]
+    features = np.empty((len(SIGMAS), count + _SHAPES * len(shaped), *planes.shape[1:]), np.float32)
+    for own, sigma in zip(features, SIGMAS):
+        for plane, mean in zip(planes, own):
+            blurred(plane, sigma, mean)
+        for plane, mean, shapes in zip(shaped, own, np.split(own[count:], len(shaped))):
+            blurred(plane * plane, sigma, shapes[3])
+            _measure_shapes(np.pad(mean, 1, "edge"), np.float32(sigma), shapes)
+    return features.reshape(-1, *planes.shape[1:])
+
+
+def blurred(plane: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
+    """By a Gaussian, with the picture mirrored at its frame."""
+    radius = int(_REACH * sigma + 0.5)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    around = plain(np.pad(plane, radius, "symmetric"), np.float32)
+    out = np.empty(plane.shape, np.float32) if out is None else out
+    _blur(around, plain(taps / taps.sum(), np.float32), np.empty(around.shape[1], np.float32), out)
+    return out
+
+
+@kernel
+def _blur(around: np.ndarray, taps: np.ndarray, line: np.ndarray, out: np.ndarray) -> None:
+    for y in range(len(out)):
+        row = out[y]
+        line[:], row[:] = 0, 0
+        for i in range(len(taps)):
+            source, tap = around[y + i], taps[i]
+            for x in range(len(line)):
+                line[x] += tap * source[x]
+        for i in range(len(taps)):
+            source, tap = line[i:], taps[i]
+            for x in range(len(row)):
+                row[x] += tap * source[x]
+
+
+@kernel
+def _measure_shapes(around: np.ndarray, sigma: float, shapes: np.ndarray) -> None:
+    """`around` is the mean with a rim of one pixel. The last of `shapes` holds the mean square."""
+    half, area = np.float32(0.5), sigma * sigma
+    for y in range(shapes.shape[1]):
+        above, row, below = around[y], around[y + 1], around[y + 2]
+        for x in range(shapes.shape[2]):
+            here = row[x + 1]
+            across, down = row[x + 2] - row[x], below[x + 1] - above[x + 1]
+            xx, yy = row[x] + row[x + 2] - here - here, above[x + 1] + below[x + 1] - here - here
+            xy = (above[x] - above[x + 2] + below[x + 2] - below[x]) * half
+            gap = np.sqrt((xx - yy) * (xx - yy) + xy * xy)
+            shapes[0, y, x] = np.sqrt(across * across + down * down) * half * sigma
+            shapes[1, y, x] = (xx + yy + gap) * half * area
+            shapes[2, y, x] = (xx + yy - gap) * half * area
+            shapes[3, y, x] = np.sqrt(max(shapes[3, y, x] - here * here, np.float32(0)))

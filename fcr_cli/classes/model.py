@@ -1,0 +1,132 @@
+"""Learned classes, and how they are found in an image."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcr_cli.classes.bands import Bands, Scan
+from fcr_cli.classes.experts import Experts, Mix, mixed
+from fcr_cli.classes.legend import Class, Legend
+from fcr_cli.classes.local_features import local_features
+from fcr_cli.classes.objects import Sizes, Splitting, regions_of
+from fcr_cli.classes.windows import Sight, sight, windows
+from fcr_cli.core.errors import FcrError
+from fcr_cli.core.limits import memory_for
+from fcr_cli.core.pixels import Picture
+from fcr_cli.core.sizes import Shape, fitted, resampled
+from fcr_cli.kernels.regions import parts_of
+from fcr_cli.methods.hierarchy.pyramid import Pyramid
+
+_WINDOW_SIDE = 1024
+_SAME_PIXEL_SIZE = 0.05  # a smaller difference is not worth resampling for
+_MOST_ENLARGED = 4
+_DIGITS = 4  # of a confidence
+_BYTES_PER_FULL_PIXEL, _BYTES_PER_WORK_PIXEL, _BYTES_PER_WINDOW_PIXEL = 24, 60, 600
+
+
+class Named(NamedTuple):
+    """What the regions of a label map are. The arrays are by label."""
+
+    legend: Legend
+    places: np.ndarray  # in the legend, from 1; 0 for label 0
+    confidences: np.ndarray  # the mean probability of its class, over the region's pixels
+
+    def classes(self) -> list[Class]:
+        """Of the regions from 1."""
+        return [self.legend[place - 1] for place in self.places[1:].tolist()]
+
+    def confidence(self, label: int) -> float:
+        return round(float(self.confidences[label]), _DIGITS)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        names = np.array([each.name for each in self.classes()], str)
+        return {"class": names, "confidence": self.confidences[1:].round(_DIGITS)}
+
+
+class Scale(NamedTuple):
+    factor: float  # from the marked images to the work size
+    pixel_size: float | None  # of those images in metres, if they state it
+
+    def work_shape(self, scan: Scan) -> Shape:
+        """Ground of one size has one size in pixels, whatever the image's own is."""
+        factor, shape = self.factor, scan.values.shape[:2]
+        if self.pixel_size and scan.pixel_size:
+            ratio = scan.pixel_size / self.pixel_size
+            factor *= ratio if abs(ratio - 1) > _SAME_PIXEL_SIZE else 1
+        if factor > _MOST_ENLARGED:
+            raise FcrError(
+                f"its pixels are {scan.pixel_size:.3g} m wide, and the classes are learned at "
+                f"{self.pixel_size:.3g} m; learn from images like this one"
+            )
+        if factor > 1:
+            return round(shape[0] * factor), round(shape[1] * factor)
+        return fitted(shape, max(round(max(shape) * factor), 1))
+
+
+@dataclass(frozen=True)
+class Model:
+    legend: Legend
+    learned: tuple[int, ...]  # the place from 1 of each output's class; the others had no marks
+    bands: Bands
+    scale: Scale
+    experts: Experts
+    mix: Mix
+    core_experts: Experts | None  # whose second output is an object's core
+    splitting: Splitting
+    sizes: Sizes
+
+    def regions(
+        self, scan: Scan, picture: Picture, settings: Any, threads: int
+    ) -> tuple[np.ndarray, Named]:
+        """The label map at full size, whose borders follow the `picture`'s edges."""
+        scan, shape = self.bands.checked(scan), scan.values.shape[:2]
+        if not picture.shown().any():
+            return np.zeros(shape, np.int32), Named(self.legend, np.zeros(1, int), np.zeros(1))
+        work_shape = self.scale.work_shape(scan)
+        work = work_shape[0] * work_shape[1]
+        needed = _BYTES_PER_FULL_PIXEL * np.prod(shape) + _BYTES_PER_WORK_PIXEL * work
+        needed += _BYTES_PER_WINDOW_PIXEL * min(work, _WINDOW_SIDE**2)
+        with memory_for(float(needed), "crop the image first"):
+            pyramid = Pyramid(picture, max(work_shape))
+            places, chances, cores = self._maps(scan, work_shape, settings, threads)
+            places *= resampled(pyramid.work.shown(), work_shape)
+            is_object = np.array([False, *(each.is_object for each in self.legend)])
+            labels, owners = regions_of(places, cores, is_object, self.sizes, self.splitting)
+            # A pixel that lost to its region's class has at most the rest of the probability.
+            own = np.where(places == owners[labels], chances, np.minimum(chances, 1 - chances))
+            flat = labels.reshape(-1)
+            confidences = np.bincount(flat, own.reshape(-1)) / np.bincount(flat).clip(1)
+            if pyramid.is_shrunk:
+                labels, origins = pyramid.regions(labels)
+            else:
+                labels, origins = parts_of(resampled(labels, shape))
+        return labels, Named(self.legend, owners[origins], confidences[origins])
+
+    def _maps(self, scan: Scan, shape: Shape, settings: Any, threads: int) -> list[np.ndarray]:
+        """Each pixel's likeliest class, that one's probability, and that of a core."""
+        places = np.full(shape, self.learned[0], np.uint8)
+        maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
+        needs_networks = self.mix.pixel < 1 or (
+            self.mix.perceptron < 1 and len(self.experts.tokens)
+        )
+        for window in windows(shape, _WINDOW_SIDE):
+            seen = sight(scan, window, self.bands, settings if needs_networks else None, threads)
+            if seen is not None:
+                for whole, part in zip(maps, self._window_maps(seen)):
+                    whole[window.core] = part[window.inner]
+        return maps
+
+    def _window_maps(self, seen: Sight) -> list[np.ndarray]:
+        features, shares = local_features(seen.planes), {self.mix.perceptron}
+        chances = mixed(self.experts.odds(seen, features, shares), seen, self.mix)
+        maps = [np.array(self.learned, np.uint8)[chances.argmax(0)], chances.max(0)]
+        if self.core_experts:
+            maps.append(core_chances(self.core_experts, seen, features, self.mix))
+        return maps
+
+
+def core_chances(experts: Experts, seen: Sight, features: np.ndarray, mix: Mix) -> np.ndarray:
+    """The regions have no vote, since a core is a part of one."""
+    odds = experts.odds(seen, features, {mix.perceptron})
+    return mixed(odds, seen, mix._replace(pixel=1))[1]

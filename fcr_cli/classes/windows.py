@@ -1,0 +1,119 @@
+"""Parts of an image at the work size, and what the networks see in them."""
+
+import math
+from itertools import pairwise, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from fcr_cli.classes.bands import Bands, Scan
+from fcr_cli.core.sizes import Shape, resampled
+from fcr_cli.methods.hierarchy.pyramid import filled
+from fcr_cli.methods.tree import method
+
+MARGIN = 48  # pixels around a window's core, twice the reach of the local features
+_VOTING_SCALES = (0.1, 0.3)  # of the tree, besides its pieces
+
+Box = tuple[slice, slice]
+
+
+class Window(NamedTuple):
+    """Boxes in the whole image at the work size. The cores of an image's windows tile it."""
+
+    work_shape: Shape
+    core: Box
+    box: Box
+
+    @property
+    def shape(self) -> Shape:
+        rows, columns = self.box
+        return rows.stop - rows.start, columns.stop - columns.start
+
+    @property
+    def inner(self) -> Box:
+        """The core's place in the box."""
+        rows, columns = (
+            slice(core.start - box.start, core.stop - box.start)
+            for core, box in zip(self.core, self.box)
+        )
+        return rows, columns
+
+    def core_at(self, shape: tuple[int, ...]) -> Box:
+        """The core's place in the image at another size."""
+        rows, columns = (
+            slice(-(-core.start * size // work), -(-core.stop * size // work))
+            for core, size, work in zip(self.core, shape, self.work_shape)
+        )
+        return rows, columns
+
+
+def windows(work_shape: Shape, side: int) -> list[Window]:
+    """With cores of equal size, and none longer than `side`."""
+
+    def cores(extent: int) -> list[slice]:
+        ends = np.linspace(0, extent, -(-extent // side) + 1).round().astype(int).tolist()
+        return [slice(*each) for each in pairwise(ends)]
+
+    def widened(core: slice, extent: int) -> slice:
+        return slice(max(core.start - MARGIN, 0), min(core.stop + MARGIN, extent))
+
+    height, width = work_shape
+    return [
+        Window(work_shape, (rows, columns), (widened(rows, height), widened(columns, width)))
+        for rows, columns in product(cores(height), cores(width))
+    ]
+
+
+class Sight(NamedTuple):
+    """What a window holds."""
+
+    planes: np.ndarray  # (planes, H, W)
+    tokens: np.ndarray | None  # (rows, columns, length)
+    pieces: np.ndarray | None  # (H, W) of the tree; 0 where hidden
+    cuts: list[np.ndarray]  # each piece's region at some scales
+
+
+def sight(scan: Scan, window: Window, bands: Bands, settings: Any, threads: int) -> Sight | None:
+    """None if all of it is hidden. Without `settings`, no network is run."""
+    edges = [
+        (own.start * size / work, own.stop * size / work)
+        for own, size, work in zip(window.box, scan.values.shape, window.work_shape)
+    ]
+    part = tuple(slice(int(low), math.ceil(high)) for low, high in edges)
+    values, visible = scan.values[part], None if scan.visible is None else scan.visible[part]
+    if visible is not None and not visible.any():
+        return None
+    (top, bottom), (left, right) = (np.subtract(each, int(each[0])) for each in edges)
+    shrunk = _resized(filled(values, visible), (left, top, right, bottom), window.shape)
+    planes = bands.planes(shrunk)
+    if settings is None:
+        return Sight(planes, None, None, [])
+    # Hidden pixels are filled in, and stay so: their pieces are never asked for.
+    found = method.segment(bands.picture(shrunk), None, settings, threads)
+    assert found.tree is not None and found.evidence is not None
+    tree, tokens = found.tree, found.evidence.tokens
+    inside = np.zeros(tree.piece_count + 1, np.intp)
+    inside[tree.pieces.reshape(-1)] = np.arange(tree.pieces.size)
+    cuts = [tree.cut(scale=each).take(inside) for each in _VOTING_SCALES]
+    tokens = None if tokens is None else tokens.reshape(*tokens.shape[:2], -1)
+    return Sight(planes, tokens, tree.pieces, [np.arange(len(inside)), *cuts])
+
+
+def _resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:
+    """(bands, H, W) float32."""
+    planes = np.moveaxis(values, 2, 0)
+    if values.shape[:2] == shape:
+        return planes.astype(np.float32, order="C")
+    kernel = Image.Resampling.BICUBIC
+    return np.array(
+        [
+            Image.fromarray(each.astype(np.float32)).resize(shape[::-1], kernel, box, 3)
+            for each in planes
+        ]
+    )
+
+
+def in_window(values: np.ndarray, window: Window) -> np.ndarray:
+    """A full-size map's part in the window's box, at the work size."""
+    return resampled(values, window.work_shape)[window.box]

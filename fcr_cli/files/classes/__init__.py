@@ -1,0 +1,1 @@
+"""The files of learned classes: marks in any format, `.fcr` files and class maps."""

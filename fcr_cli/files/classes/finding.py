@@ -1,0 +1,96 @@
+"""Which files hold marks or classes, and which image each is for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from fcr_cli.core.errors import FcrError, about
+from fcr_cli.files.datasets.candidates import Candidate, candidates_in, candidates_under
+from fcr_cli.files.formats.geojson import is_geojson
+from fcr_cli.files.formats.yolo import is_yolo
+from fcr_cli.files.names import PHOTO_SUFFIXES, files_under, image_name, normalised
+from fcr_cli.files.safety.records import is_sealed, read_record, recorded_bytes
+
+# Those of our outputs that can be marks, the most complete first.
+_OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", "labels", "npy", "seg", "mask")
+
+
+def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
+    """One for each image that a file or a folder has marks for. `photos` are resolved."""
+    with about(given):
+        if not given.is_dir():
+            given.stat()  # a missing file is named as that
+            found = [_whole(given)] if is_geojson(given) else candidates_in(given)
+        else:
+            found = [each for each in candidates_under(given) if not each.is_spare or each.id]
+            found += [
+                _whole(path, path.parent.relative_to(given).parts)
+                for path in files_under(given)
+                if is_geojson(path) or is_yolo(path)
+            ]
+        by_place = defaultdict(list)
+        for each in found:
+            is_photo = each.path.resolve() in photos and each.name == normalised(each.path.stem)
+            if not is_photo and (_kind(each) in (None, *_OUR_KINDS) or not given.is_dir()):
+                by_place[_place(each)].append(each)
+        if not by_place:
+            raise FcrError(
+                "holds no marks; expected label or colour images (not JPEG), LabelMe, COCO, "
+                "YOLO or GeoJSON"
+            )
+        chosen = {place: _chosen(own) for place, own in by_place.items()}
+        return [
+            each._replace(place=place) if each.place else each for place, each in chosen.items()
+        ]
+
+
+def _whole(path: Path, folders: tuple[str, ...] = ()) -> Candidate:
+    return Candidate(path, (*folders, image_name(path)))
+
+
+def _kind(candidate: Candidate) -> str | None:
+    record = read_record(candidate.path)
+    return record.fields.get("kind") if record else None
+
+
+def _place(candidate: Candidate) -> tuple[str, ...]:
+    *folders, name = candidate.place or (candidate.name,)
+    return (*folders, name.removesuffix(".mask"))
+
+
+def _chosen(files: list[Candidate]) -> Candidate:
+    """A person's work wins over what fcr wrote, and shapes over the picture that they are on."""
+    if len(files) == 1:
+        return files[0]
+    kinds = {each: kind for each in files if (kind := _kind(each))}
+    theirs = [e for e in files if e not in kinds or not is_sealed(recorded_bytes(e.path))]
+    if any(each.path.suffix.lower() not in PHOTO_SUFFIXES or each in kinds for each in files):
+        theirs = [e for e in theirs if e in kinds or e.path.suffix.lower() not in PHOTO_SUFFIXES]
+    if len(theirs) > 1:
+        first, second = (each.path for each in theirs[:2])
+        raise FcrError(f"{first} and {second} are both for image {files[0].name}; keep one")
+    return theirs[0] if theirs else min(kinds, key=lambda each: _OUR_KINDS.index(kinds[each]))
+
+
+def paired(places: Sequence[tuple[str, ...]], marks: Sequence[Candidate]) -> dict[int, Candidate]:
+    """The marks for the index of each place that has any. Among like names, the folders decide."""
+    by_name, found = defaultdict(list), dict[int, Candidate]()
+    for index, place in enumerate(places):
+        by_name[place[-1]].append(index)
+    for each in marks:
+        shared = {i: _shared_folders(places[i], each) for i in by_name[each.name]}
+        best = [index for index, count in shared.items() if count == max(shared.values())]
+        if len(best) > 1:
+            first, second = ("/".join(places[index]) for index in best[:2])
+            raise FcrError(
+                f"{each.path} could be for {first} or {second}; put it in a like sub-folder"
+            )
+        if best and (other := found.setdefault(best[0], each)) is not each:
+            if (lead := shared[best[0]] - _shared_folders(places[best[0]], other)) == 0:
+                raise FcrError(f"{other.path} and {each.path} are both for {each.name}; keep one")
+            found[best[0]] = each if lead > 0 else other
+    return found
+
+
+def _shared_folders(place: tuple[str, ...], marks: Candidate) -> int:
+    return len(set(map(normalised, place[:-1])) & set(map(normalised, marks.place[:-1])))

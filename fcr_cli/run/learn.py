@@ -1,0 +1,128 @@
+"""Learn classes from files of images and marks, and write them to a file."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from fcr_cli.classes.bands import Scan
+from fcr_cli.classes.learning import Learned
+from fcr_cli.classes.marks import BLANK, Marks
+from fcr_cli.classes.naming import check_marks_size
+from fcr_cli.core.errors import FcrError, SettingError, about
+from fcr_cli.core.settings import Ignored, Names
+from fcr_cli.core.words import counted, some
+from fcr_cli.files.classes.finding import marks_under, paired
+from fcr_cli.files.classes.learned import LearnedClasses
+from fcr_cli.files.classes.reading import MarksReading, read_frame, read_marks
+from fcr_cli.files.datasets.candidates import Candidate
+from fcr_cli.files.formats.geojson import is_geojson
+from fcr_cli.files.formats.json_fields import cleaned_names
+from fcr_cli.files.geo.georeference import read_georeference
+from fcr_cli.files.geo.projection import metres_per_pixel
+from fcr_cli.files.images.opening import decoded, open_image
+from fcr_cli.files.inputs import photos_in
+from fcr_cli.files.names import normalised
+from fcr_cli.files.safety.records import Record, path_digest
+from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
+from fcr_cli.files.safety.writing import check_writable, write_whole
+from fcr_cli.run.request import Request
+from fcr_cli.run.teaching import MarkedImage, Teaching
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `fcr learn` that say what the marks mean."""
+
+    unmarked: str | None = None
+    ignore_label: Ignored | None = None
+    names: Names | None = None
+    objects: str | None = None
+    class_by: str | None = None
+    labels: bool = False
+
+    @property
+    def reading(self) -> MarksReading:
+        return MarksReading.of(
+            self.ignore_label, self.names, self.objects, self.class_by, self.labels
+        )
+
+
+class Outcome(NamedTuple):
+    learned: Learned
+    teaching: Teaching
+    notes: list[str]
+
+
+def learn_to_file(
+    inputs: Sequence[Path],
+    marks: Path,
+    output: Path,
+    options: Options,
+    request: Request,
+    progress: Callable[..., Iterable],
+) -> Outcome:
+    photos = photos_in(inputs)
+    pairs, notes = _pairs(photos, marks)
+    record = Record.plain(kind="learned", marks=path_digest(marks))
+    check_not_input(output, [*photos, *(each.path for each in pairs.values())])
+    check_writable(output.parent)
+    check_replaceable(output, record, request.force, ["marks"])
+    remarks: dict[str, None] = {}
+    images = [
+        MarkedImage(
+            str(photo),
+            partial(_scan, photo, request, remarks),
+            partial(_marks, photo, own, options),
+        )
+        for photo, own in pairs.items()
+    ]
+    teaching = Teaching.of(progress(images, total=len(images)), cleaned_names(options.names))
+    learned = teaching.learned(request.settings, request.threads)
+    write_whole({output: LearnedClasses.of(learned.model, request.settings).content(record)})
+    if unmarked := len(photos) - teaching.marked:
+        notes.insert(0, f"passed over {counted(unmarked, 'image')} without marks")
+    return Outcome(learned, teaching, [*notes, *remarks])
+
+
+def _pairs(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
+    """Each photo's marks, and a note of those that have no photo."""
+    offered = marks_under(marks, {each.resolve() for each in photos})
+    places = [(*each.resolve().parent.parts, normalised(each.stem)) for each in photos]
+    pairs = {photos[i]: own for i, own in sorted(paired(places, offered).items())}
+    if not pairs and marks.is_file() and len(offered) == 1:
+        is_layer = is_geojson(marks) and all(read_frame(each).place for each in photos)
+        if len(photos) == 1 or is_layer:  # whatever its name
+            return dict.fromkeys(photos, offered[0]), []
+    used = set(pairs.values())
+    strays = [each.name for each in offered if each not in used]
+    if not pairs:
+        raise FcrError(
+            f"{marks}: has marks for {some(strays)}, and the images are "
+            f"{some([each.stem for each in photos])}; give each marks file its image's stem"
+        )
+    return pairs, [f"no image was given for the marks of {some(strays)}"] if strays else []
+
+
+def _marks(photo: Path, source: Candidate, options: Options) -> Marks:
+    frame = read_frame(photo)
+    marks = read_marks(source, lambda: frame, options.reading)
+    with about(source.path):
+        check_marks_size(marks, frame.shape, str(photo))
+        if options.unmarked is None and any(each.key == BLANK for each in marks.present()):
+            raise SettingError(
+                "has pixels that are 0, black or outside all shapes; say with --unmarked ignore "
+                "that they may be anything, or with --unmarked background that they are a class"
+            )
+    return marks.ignoring(BLANK) if options.unmarked == "ignore" else marks
+
+
+def _scan(photo: Path, request: Request, remarks: dict[str, None]) -> Scan:
+    """What the user must know of how it was read is added to `remarks`."""
+    with open_image(photo, request.settings.bands) as decoder:
+        place, pixel_size = read_georeference(photo, decoder), decoder.pixel_size()
+        raster, conversion = decoded(decoder, request.settings)
+        remarks |= dict.fromkeys([*decoder.passed_over(), *decoder.remarks(raster)])
+    metres = metres_per_pixel(place, pixel_size, raster.bands.shape)
+    return Scan.of(raster, conversion.picture.visible, request.settings, metres)

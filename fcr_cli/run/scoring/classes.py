@@ -1,0 +1,131 @@
+"""Score files of classes and objects, which may be in any format that marks have."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcr_cli.classes.comparing import ANY_OBJECT, compared
+from fcr_cli.classes.marks import BLANK, Area, Marks
+from fcr_cli.classes.naming import labels_named
+from fcr_cli.core.errors import FcrError, SettingError
+from fcr_cli.core.sizes import fitted
+from fcr_cli.core.words import flag
+from fcr_cli.files.classes.finding import marks_under
+from fcr_cli.files.classes.reading import Frame, MarksReading, read_frame, read_marks
+from fcr_cli.files.datasets.candidates import Candidate
+from fcr_cli.files.datasets.layouts import Dataset, dataset_of
+from fcr_cli.files.datasets.results import Paired, pair_results
+from fcr_cli.files.datasets.truth import Truth
+from fcr_cli.files.formats.json_fields import cleaned_names
+from fcr_cli.files.names import PHOTO_SUFFIXES, image_name
+from fcr_cli.files.outputs import TIFF_ENDINGS
+from fcr_cli.metrics.scoring import Protocol, Result, Scored, score_result
+from fcr_cli.metrics.table import CLASS_METRICS
+from fcr_cli.run.scoring.evaluate import Job, Options
+
+_FOR_REGIONS_ONLY = ("hierarchy", "edges", "masks", "boundaries", "variable")
+
+
+class ClassJob(Job):
+    """For mIoU and PQ. Other scores may come with them, and are then of the same segments."""
+
+    def __init__(self, results: Sequence[Path], truth: Sequence[Path], options: Options) -> None:
+        for name in _FOR_REGIONS_ONLY:
+            if getattr(options, name):
+                raise SettingError(f"{flag(name)} is of no use to mIoU and PQ; score those apart")
+        if len(truth) > 1:
+            raise SettingError("mIoU and PQ need one truth for each image; give --truth just once")
+        super().__init__(results, truth, options)
+        given = options.ignore_label, options.names, options.objects, options.class_by
+        self._of_truth = MarksReading.of(*given, options.labels)
+        self._names = labels_named(cleaned_names(options.names)) if options.names else None
+        self._seen: set[str] = set()  # what calls for a note
+
+    def _open(self, truth: Sequence[Path]) -> Dataset:
+        found = marks_under(truth[0])
+        dataset = dataset_of(truth[0], found)
+        self._sources = dict(zip(dataset.truths, found))
+        return dataset
+
+    def _pair(self, results: Path) -> Paired:
+        offered = marks_under(results, self.dataset.named_files)
+        flags = self.options.split, False, self.options.subset
+        return pair_results(results, self.dataset, *flags, offered=offered)
+
+    def truth(self, image: str) -> Truth:
+        marks = read_marks(self._sources[image], partial(self._frame, image), self._of_truth)
+        has_ignored = any(each.key is None for each in marks.present())
+        return Truth([marks.label_map()], has_ignored=has_ignored, marks=marks)
+
+    def result(self, index: int, image: str, truth: Truth) -> Result:
+        return Result([self._marks(index, image, truth).label_map()])
+
+    def _marks(self, index: int, image: str, truth: Truth) -> Marks:
+        paired = self.paired[index]
+        if image in paired.undetected:
+            return Marks(np.zeros(truth.humans[0].shape, np.int32), [Area(BLANK)], are_shapes=True)
+        source = Candidate(paired.files[image], (), paired.keys[image])
+        return read_marks(
+            source, partial(self._frame, image), self._of_truth._replace(ignored=None)
+        )
+
+    def _frame(self, image: str) -> Frame:
+        """For shapes that state no size: that of any picture of the image, and best a map's."""
+        files = [each.files[image] for each in self.paired] + self.dataset.truths[image]
+        maps = [each.with_name(image_name(each) + TIFF_ENDINGS["labels"]) for each in files]
+        pictures = [self.dataset.photos.get(image), *maps, *files]
+        frames = [
+            read_frame(each)
+            for each in pictures
+            if each and each.suffix.lower() in PHOTO_SUFFIXES and each.is_file()
+        ]
+        if frames:
+            return next((each for each in frames if each.place), frames[0])
+        sources = [Candidate(each.files[image], (), each.keys[image]) for each in self.paired]
+        for source in [self._sources[image], *sources]:
+            if (shape := _stated_shape(source)) is not None:
+                return Frame(shape)
+        raise FcrError(
+            "does not give its image's size; put the photos in `images` beside the truth"
+        )
+
+    def _scored(self, index: int, image: str, truth: Truth, protocol: Protocol) -> Scored:
+        marks, wanted = self._marks(index, image, truth), truth.marks
+        assert wanted
+        scored = score_result(Result([marks.label_map()]), truth.humans, protocol)
+        size = next(protocol.sizes[each] for each in CLASS_METRICS if each in protocol.sizes)
+        shape = fitted(wanted.numbers.shape, size)
+        sums = compared(marks, wanted, shape, self._names, protocol.connected)
+        has_blank = any(each.key == BLANK for each in wanted.present())
+        if (
+            has_blank
+            and isinstance(marks.meaning, Mapping)
+            and marks.meaning
+            and BLANK not in marks.meaning
+        ):
+            self._seen.add("blank")
+        if ANY_OBJECT in sums and not wanted.has_names and "pq" in protocol.sizes:
+            self._seen.add("plain")
+        return scored._replace(classes=sums)
+
+    def _notes(self, is_lines: bool, any_ignored: bool) -> list[str]:
+        notes = {
+            "plain": "For PQ, each value but 0 was taken as one object. If the values are classes, "
+            "give their --names, or add --connected to make each connected area an object.",
+            "blank": "The truth has pixels of 0, which count as a background that the results do "
+            "not know. If they are unlabelled, add --ignore-label 0.",
+        }
+        return super()._notes(is_lines, any_ignored) + [notes[each] for each in sorted(self._seen)]
+
+
+def _stated_shape(source: Candidate) -> Any:
+    def no_frame() -> Frame:
+        raise FcrError("has no size")
+
+    try:
+        return read_marks(source, no_frame, MarksReading(is_sure=True)).numbers.shape
+    except FcrError:  # any other fault is named when the file itself is read
+        return None
