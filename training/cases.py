@@ -9,6 +9,7 @@ import numpy as np
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.evidence import Embedding, Evidence
 from fcr_cli.methods.tree import method
+from fcr_cli.models.dinov2 import image_tokens
 from training.examples import Example
 from training.nets import copies
 
@@ -44,7 +45,8 @@ def saved_cases(
         file = folder / f"{example.style}-{example.number}-{i}.npz"
         cases.append(Case(file, view.style, example.number, i == 0, is_new, settings.colour_weight))
         if not file.exists():
-            edges, embeddings, _ = method.gather_evidence(view.image, network, model)
+            tokens = image_tokens(view.image, model) if model else None
+            edges, embeddings, _ = method.gather_evidence(view.image, network, tokens)
             arrays = {
                 f"embedding{n}": e.vectors.astype(np.float16) for n, e in enumerate(embeddings)
             }

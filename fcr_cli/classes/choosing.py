@@ -13,7 +13,6 @@ from fcr_cli.classes.experts import (
     mixed,
     probabilities,
     region_votes,
-    stretching,
     voted,
 )
 from fcr_cli.classes.fitting import Basis, Rows, fitted_experts
@@ -25,8 +24,8 @@ from fcr_cli.metrics.classes import ClassScores, Segments, class_tallies
 
 _PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.7, 0.3, 0), (1, 0.4, 0.1)
 # Another mix must have fewer errors than this share of the usual one's. Scribbles show no borders
-# and score few places, so they need a wider lead, and a simpler expert.
-_USUAL = {True: (Mix(0.3, 0.4), 0.98), False: (Mix(0, 0.4), 0.85)}  # by whether marks meet
+# and score few places, so they need a wider lead.
+_USUAL, _LEAD = Mix(0, 0.4), {True: 0.99, False: 0.85}  # by whether marks meet
 _EASY = 0.97  # local features that score this on scribbles also draw the sharpest borders
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
 _SPLITTING_LEAD = 0.01  # in F1, over the first
@@ -39,11 +38,11 @@ class Trial:
 
     def __init__(self, lessons: list[Lesson], learned: np.ndarray, marks_meet: bool) -> None:
         self.lessons, self.learned, self._marks_meet = lessons, learned, marks_meet
-        tokens = [each.seen.tokens for each in lessons if each.seen.tokens is not None]
-        self._basis = Basis.of(tokens, np.concatenate([each.local for each in lessons]))
-        taught = [each.points.classes[each.points.is_taught] for each in lessons]
+        tokens, local = ([getattr(e, name) for e in lessons] for name in ("tokens", "local"))
+        self._basis = Basis.of(np.concatenate(tokens), np.concatenate(local))
+        taught = [each.points.classes[each.points.taught] for each in lessons]
         self._rows = Rows(
-            np.concatenate([self._inputs(each) for each in lessons]),
+            np.concatenate(list(map(self._basis.inputs, tokens, local))),
             learned.searchsorted(np.concatenate(taught)),
             np.repeat([each.image for each in lessons], list(map(len, taught))),
         )
@@ -59,27 +58,17 @@ class Trial:
         most = max(_MOST_SCORED // lessons[0].seen.planes[0].size, 1)
         self._scored = [lessons[each] for each in most_varied(areas, most)]
 
-    def _inputs(self, lesson: Lesson) -> np.ndarray:
-        basis, tokens = self._basis, lesson.seen.tokens
-        local = (lesson.local - basis.local_mean) / basis.local_spread
-        if tokens is None:
-            return local
-        grid = (tokens - basis.token_mean) @ basis.token_axes
-        places = np.divmod(lesson.points.pixels[lesson.points.is_taught], lesson.window.shape[1])
-        down, across = (
-            stretching(cells, size)[own]
-            for cells, size, own in zip(grid.shape, lesson.window.shape, places)
-        )
-        weights = (down[:, :, None] * across[:, None]).reshape(len(local), -1)
-        return np.hstack([weights @ grid.reshape(weights.shape[1], -1), local])
-
     def experts(self, of_cores: bool = False, without: int | None = None) -> Experts:
+        """From all the marks, or from all but one fold's."""
         rows, count = (self._core_rows, 2) if of_cores else (self._rows, len(self.learned))
-        return fitted_experts(rows.only(self._row_folds != without), self._basis, count)
+        is_for_choosing = without is not None and not of_cores
+        with_perceptron = is_for_choosing or self.mix.perceptron > 0
+        rows = rows.only(self._row_folds != without)
+        return fitted_experts(rows, self._basis, count, self._marks_meet, with_perceptron)
 
     @cached_property
     def _row_folds(self) -> np.ndarray:
-        folds = (self._folds(e)[e.points.pixels[e.points.is_taught]] for e in self.lessons)
+        folds = (self._folds(e)[e.points.taught_pixels] for e in self.lessons)
         return np.concatenate(list(folds))
 
     def _folds(self, lesson: Lesson) -> np.ndarray:
@@ -107,40 +96,47 @@ class Trial:
             yield lesson, local_features(lesson.seen.planes), parts
 
     @cached_property
-    def _odds(self) -> list[list[np.ndarray]]:
-        """Both experts' held-out log odds in each scored window."""
+    def _odds(self) -> list[np.ndarray]:
+        """In each scored window, the held-out log odds of the perceptron and of each zoom."""
         found = []
         for lesson, features, parts in self._held_out():
-            odds = np.empty((2, len(self.learned), features[0].size), np.float16)
+            odds = np.empty((1 + len(self._zooms), len(self.learned), features[0].size), np.float16)
             for is_own, experts in parts:
-                for whole, own in zip(odds, experts.odds(lesson.seen, features, {0, 1})):
-                    np.copyto(whole, own, where=is_own)
-            found.append(list(odds))
+                np.copyto(odds[0], experts.perceptron(features), where=is_own)
+                for whole, zoom in zip(odds[1:], self._zooms):
+                    np.copyto(whole, experts.linear(lesson.seen, features, zoom), where=is_own)
+            found.append(odds)
         return found
+
+    @property
+    def _zooms(self) -> list[float]:
+        return list(self.lessons[0].seen.tokens) or [1]
+
+    def _odds_at(self, zoom: float) -> Iterator[tuple[Lesson, list[np.ndarray]]]:
+        for lesson, odds in zip(self._scored, self._odds):
+            yield lesson, list(odds[[1 + self._zooms.index(zoom), 0]].astype(np.float32))
 
     @cached_property
     def mix(self) -> Mix:
         answers: dict[Mix, list[np.ndarray]] = {}
-        for lesson, odds in zip(self._scored, self._odds):
-            pixels, odds = lesson.points.pixels, [each.astype(np.float32) for each in odds]
-            assert lesson.seen.pieces is not None
-            for share in _PERCEPTRON_SHARES:
-                chances = probabilities(odds, share)
-                votes = region_votes(chances, lesson.seen)
+        for zoom, share in product(self._zooms, _PERCEPTRON_SHARES):
+            for lesson, odds in self._odds_at(zoom) if share < 1 or zoom == 1 else ():
+                assert lesson.seen.pieces is not None
+                chances, pixels = probabilities(odds, share), lesson.points.pixels
+                votes, pieces = region_votes(chances, lesson.seen), lesson.seen.pieces.take(pixels)
                 for own in _PIXEL_SHARES:
-                    found = voted(chances[:, pixels], votes, lesson.seen.pieces.take(pixels), own)
-                    answers.setdefault(Mix(share, own), []).append(self.learned[found.argmax(0)])
+                    found = voted(chances[:, pixels], votes, pieces, own).argmax(0)
+                    answers.setdefault(Mix(share, own, zoom), []).append(self.learned[found])
         scores = {mix: np.nanmean(self._overlaps(own)) for mix, own in answers.items()}
-        usual, lead = _USUAL[self._marks_meet]
-        if not self._marks_meet and scores[local := usual._replace(perceptron=1)] >= _EASY:
+        if not self._marks_meet and scores[local := _USUAL._replace(perceptron=1)] >= _EASY:
             return local
+        usual, lead = _USUAL._replace(zoom=max(self._zooms)), _LEAD[self._marks_meet]
         return min(scores, key=lambda mix: (1 - scores[mix]) * (lead if mix == usual else 1))
 
     @cached_property
     def guesses(self) -> list[np.ndarray]:
         """The held-out classes in each scored window."""
-        all_odds = ([each.astype(np.float32) for each in odds] for odds in self._odds)
-        chances = (mixed(o, lesson.seen, self.mix) for lesson, o in zip(self._scored, all_odds))
+        chances = (mixed(odds, e.seen, self.mix) for e, odds in self._odds_at(self.mix.zoom))
         guesses = [self.learned[each.argmax(0)] for each in chances]
         del self._odds  # they are large, and the next trial needs the room
         return guesses

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcr_cli.classes.windows import Sight
+from fcr_cli.classes.windows import Sight, stretching
 
 _CHUNK = 2048  # pixels, so that the hidden layers stay in the processor's cache
 _SUREST = 9  # log odds; neither expert can overrule the other by more
@@ -13,6 +13,7 @@ _SUREST = 9  # log odds; neither expert can overrule the other by more
 class Mix(NamedTuple):
     perceptron: float  # its share of the log odds; the rest is the linear expert's
     pixel: float  # a pixel's own share of its probabilities; the rest is its regions'
+    zoom: float = 1  # of the tokens, against those of the deep tree
 
 
 class Experts(NamedTuple):
@@ -24,24 +25,25 @@ class Experts(NamedTuple):
     second: np.ndarray
     last: np.ndarray
 
-    def odds(self, seen: Sight, features: np.ndarray, shares: set[float]) -> list[np.ndarray]:
-        """Each one's log odds as (classes, pixels), if one of the perceptron's `shares` uses it."""
-        flat, unused = features.reshape(len(features), -1), np.zeros((1, 1), np.float32)
+    def odds(self, seen: Sight, features: np.ndarray, mix: Mix) -> list[np.ndarray]:
+        """The linear expert's and the perceptron's, if the mix uses them."""
+        unused = np.zeros((1, 1), np.float32)
         return [
-            _bounded(self._linear(seen, flat)) if shares != {1} else unused,
-            _bounded(self._perceptron(flat)) if shares != {0} else unused,
+            self.linear(seen, features, mix.zoom) if mix.perceptron < 1 else unused,
+            self.perceptron(features) if mix.perceptron > 0 else unused,
         ]
 
-    def _linear(self, seen: Sight, features: np.ndarray) -> np.ndarray:
-        odds = _layer(self.local, features)
+    def linear(self, seen: Sight, features: np.ndarray, zoom: float) -> np.ndarray:
+        """Log odds as (classes, pixels). The tokens' part is found on their grid, and enlarged."""
+        odds = _layer(self.local, features.reshape(len(features), -1))
         if len(self.tokens):
-            assert seen.tokens is not None
-            grid = np.moveaxis(seen.tokens @ self.tokens, 2, 0)
-            down, across = map(stretching, grid.shape[1:], seen.planes.shape[1:])
+            grid = np.moveaxis(seen.tokens[zoom].astype(np.float32, copy=False) @ self.tokens, 2, 0)
+            down, across = map(stretching, grid.shape[1:], features.shape[1:])
             odds += (down @ grid @ across.T).reshape(odds.shape)
-        return odds
+        return _bounded(odds)
 
-    def _perceptron(self, features: np.ndarray) -> np.ndarray:
+    def perceptron(self, features: np.ndarray) -> np.ndarray:
+        features = features.reshape(len(features), -1)
         odds = np.empty((self.last.shape[1], features.shape[1]), np.float32)
         for start in range(0, features.shape[1], _CHUNK):
             x = features[:, start : start + _CHUNK]
@@ -49,7 +51,7 @@ class Experts(NamedTuple):
                 x = _layer(matrix, x)
                 np.maximum(x, 0, out=x)
             odds[:, start : start + _CHUNK] = _layer(self.last, x)
-        return odds
+        return _bounded(odds)
 
 
 def _layer(matrix: np.ndarray, inputs: np.ndarray) -> np.ndarray:
@@ -61,12 +63,6 @@ def _layer(matrix: np.ndarray, inputs: np.ndarray) -> np.ndarray:
 def _bounded(odds: np.ndarray) -> np.ndarray:
     odds -= odds.max(0)
     return np.maximum(odds, -_SUREST, out=odds)
-
-
-def stretching(cells: int, pixels: int) -> np.ndarray:
-    """(pixels, cells): the weights that interpolate a grid which covers the picture exactly."""
-    places = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
-    return (1 - np.abs(places[:, None] - np.arange(cells))).clip(0).astype(np.float32)
 
 
 def probabilities(odds: list[np.ndarray], share: float) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Fit the experts to marked pixels, with scikit-learn."""
 
 import warnings
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from fcr_cli.classes.experts import Experts
 
-_COMPONENTS, _TOKENS_MEASURED = 160, 6000
-_TOKEN_WEIGHT = 1 / 13  # of a token's entry against a local feature, since there are so many
-_LOOSENESS = 0.05  # scikit-learn's C
-_DISTRUST = 200  # of the directions in which one class differs from image to image
+_COMPONENTS, _TOKENS_MEASURED = 224, 5000
+_TOKEN_WEIGHT = 1 / 8  # of a token's entry against a local feature, since there are so many
+_LOOSENESS = {True: 0.15, False: 0.006}  # scikit-learn's C, by whether the marks meet
+_DISTRUST = 40  # of the directions in which one class differs from image to image
 _FEWEST_FOR_A_MEAN = 20  # pixels
 _LEAST_SPREAD = 2e-3  # of a local feature, where the planes have a spread of 1
 _HIDDEN, _DECAY, _RATE, _SHOWN = (48, 24), 0.01, 0.006, 120_000  # the last is pixels, in all
@@ -31,16 +30,19 @@ class Basis(NamedTuple):
     local_spread: np.ndarray
 
     @classmethod
-    def of(cls, tokens: Sequence[np.ndarray], local: np.ndarray) -> "Basis":
-        """From grids of tokens, of which there may be none, and (pixels, features)."""
+    def of(cls, tokens: np.ndarray, local: np.ndarray) -> "Basis":
+        """From the marked pixels' rows of each. The tokens' length may be 0."""
         mean, axes = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
-        if tokens:
-            step = sum(each[..., 0].size for each in tokens) // _TOKENS_MEASURED + 1
-            rows = np.concatenate([each.reshape(-1, each.shape[2])[::step] for each in tokens])
+        if tokens.size:
+            rows = tokens[:: len(tokens) // _TOKENS_MEASURED + 1].astype(np.float32)
             mean, count = rows.mean(0), min(_COMPONENTS, len(rows))
             axes = randomized_svd(rows - mean, count, n_iter=1, random_state=0)[2].T
             axes *= _TOKEN_WEIGHT / (rows.std(0).mean() or 1)
         return cls(mean, axes, local.mean(0), local.std(0) + _LEAST_SPREAD)
+
+    def inputs(self, tokens: np.ndarray, local: np.ndarray) -> np.ndarray:
+        components = (tokens - self.token_mean) @ self.token_axes
+        return np.hstack([components, (local - self.local_mean) / self.local_spread])
 
 
 class Rows(NamedTuple):
@@ -54,16 +56,18 @@ class Rows(NamedTuple):
         return Rows(*(each[chosen] for each in self))
 
 
-def fitted_experts(rows: Rows, basis: Basis, count: int) -> Experts:
+def fitted_experts(
+    rows: Rows, basis: Basis, count: int, marks_meet: bool, with_perceptron: bool
+) -> Experts:
     """With `count` outputs, in terms of the raw tokens and features."""
     components, known = basis.token_axes.shape[1], np.unique(rows.targets)
     local = rows.inputs[:, components:]
-    if len(known) < 2:  # as a fold's may be
-        linear = np.zeros((rows.inputs.shape[1] + 1, len(known)))
-        layers = [np.zeros((local.shape[1] + 1, 1)), np.zeros((2, 1)), linear[-2:]]
-    else:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            linear, layers = _linear(rows), _perceptron(local, rows.targets)
+    linear = np.zeros((rows.inputs.shape[1] + 1, 1))
+    layers = [np.zeros((local.shape[1] + 1, 1)), np.zeros((2, 1)), np.zeros((2, 1))]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if len(known) > 1:  # a fold may have one class only
+            linear = _linear(rows, _LOOSENESS[marks_meet])
+            layers = _perceptron(local, rows.targets) if with_perceptron else layers
     linear, last = (_for_all_classes(each, known, count) for each in (linear, layers[2]))
     tokens = basis.token_axes @ linear[:components]
     own = _from_raw(linear[components:], basis)
@@ -72,9 +76,9 @@ def fitted_experts(rows: Rows, basis: Basis, count: int) -> Experts:
     return Experts(*(each.astype(np.float32) for each in matrices))
 
 
-def _linear(rows: Rows) -> np.ndarray:
+def _linear(rows: Rows, looseness: float) -> np.ndarray:
     damping = _damping(rows)
-    model = LogisticRegression(C=_LOOSENESS, tol=1e-3, max_iter=200)
+    model = LogisticRegression(C=looseness, tol=5e-4, max_iter=200)
     model.fit(rows.inputs @ damping, rows.targets)
     return np.vstack([damping @ model.coef_.T, model.intercept_])
 

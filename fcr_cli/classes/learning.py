@@ -88,7 +88,7 @@ def learn(examples: Sequence[Example], legend: Legend, settings: Any, threads: i
         raise FcrError("only one class has marks on pixels that are not transparent or nodata")
     best: tuple[Scale, Trial] | None = None
     for scale in census.scales():
-        lessons = lessons_at(examples, scale, bands, settings, threads)
+        lessons = lessons_at(examples, scale, bands, settings, threads, is_coarsest=best is None)
         trial = Trial(lessons, learned, census.marks_meet)
         score = np.nanmean(trial.overlaps())
         if best is None or trial.gain_on(best[1]) > _LEAST_GAIN[census.marks_meet]:

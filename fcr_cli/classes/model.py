@@ -107,19 +107,19 @@ class Model:
         """Each pixel's likeliest class, that one's probability, and that of a core."""
         places = np.full(shape, self.learned[0], np.uint8)
         maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
-        needs_networks = self.mix.pixel < 1 or (
-            self.mix.perceptron < 1 and len(self.experts.tokens)
-        )
         for window in windows(shape, _WINDOW_SIDE):
-            seen = sight(scan, window, self.bands, settings if needs_networks else None, threads)
-            if seen is not None:
+            if seen := sight(scan, window, self.bands):
+                if self.mix.perceptron < 1:
+                    seen = seen.with_tokens([self.mix.zoom], settings, threads)
+                if self.mix.pixel < 1:
+                    seen = seen.with_tree(settings, threads)
                 for whole, part in zip(maps, self._window_maps(seen)):
                     whole[window.core] = part[window.inner]
         return maps
 
     def _window_maps(self, seen: Sight) -> list[np.ndarray]:
-        features, shares = local_features(seen.planes), {self.mix.perceptron}
-        chances = mixed(self.experts.odds(seen, features, shares), seen, self.mix)
+        features = local_features(seen.planes)
+        chances = mixed(self.experts.odds(seen, features, self.mix), seen, self.mix)
         maps = [np.array(self.learned, np.uint8)[chances.argmax(0)], chances.max(0)]
         if self.core_experts:
             maps.append(core_chances(self.core_experts, seen, features, self.mix))
@@ -128,5 +128,4 @@ class Model:
 
 def core_chances(experts: Experts, seen: Sight, features: np.ndarray, mix: Mix) -> np.ndarray:
     """The regions have no vote, since a core is a part of one."""
-    odds = experts.odds(seen, features, {mix.perceptron})
-    return mixed(odds, seen, mix._replace(pixel=1))[1]
+    return mixed(experts.odds(seen, features, mix), seen, mix._replace(pixel=1))[1]

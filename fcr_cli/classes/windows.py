@@ -1,6 +1,7 @@
 """Parts of an image at the work size, and what the networks see in them."""
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.core.sizes import Shape, resampled
 from fcr_cli.methods.hierarchy.pyramid import filled
 from fcr_cli.methods.tree import method
+from fcr_cli.models import dinov2
 
 MARGIN = 48  # pixels around a window's core, twice the reach of the local features
 _VOTING_SCALES = (0.1, 0.3)  # of the tree, besides its pieces
@@ -69,13 +71,50 @@ class Sight(NamedTuple):
     """What a window holds."""
 
     planes: np.ndarray  # (planes, H, W)
-    tokens: np.ndarray | None  # (rows, columns, length)
-    pieces: np.ndarray | None  # (H, W) of the tree; 0 where hidden
-    cuts: list[np.ndarray]  # each piece's region at some scales
+    picture: np.ndarray
+    tokens: Mapping[float, np.ndarray] = {}  # (rows, columns, length), by zoom
+    pieces: np.ndarray | None = None  # (H, W), of the tree
+    cuts: Sequence[np.ndarray] = ()  # each piece's region at some scales
+
+    def tokens_at(self, zoom: float, settings: Any, threads: int, step: int = 1) -> np.ndarray:
+        """That many times as dense as the deep tree's. A `step` of -1 takes them from a mirror."""
+        grid = [max(round(zoom * each), 1) for each in dinov2.token_grid(self.picture.shape)]
+        picture = np.ascontiguousarray(self.picture[:, ::step])
+        tokens = dinov2.image_tokens(picture, settings.model, threads, grid)
+        return tokens.reshape(*grid, -1)[:, ::step]
+
+    def with_tokens(self, zooms: Iterable[float], settings: Any, threads: int) -> "Sight":
+        zooms = zooms if settings.backbone else ()
+        return self._replace(
+            tokens={each: self.tokens_at(each, settings, threads) for each in zooms}
+        )
+
+    def with_tree(self, settings: Any, threads: int) -> "Sight":
+        """The deep one takes the tokens that are at hand, resampled to its own grid."""
+        tokens = None
+        if self.tokens:
+            tokens, grid = self.tokens[min(self.tokens)], dinov2.token_grid(self.picture.shape)
+            if list(tokens.shape[:2]) != grid:
+                down, across = map(stretching, tokens.shape, grid)
+                tokens = across @ np.tensordot(down, tokens, 1)
+            tokens = tokens.reshape(*grid, -1, dinov2.WIDTH)
+        # Hidden pixels are filled in, and stay so: their pieces are never asked for.
+        tree = method.segment(self.picture, None, settings, threads, tokens).tree
+        assert tree is not None
+        inside = np.zeros(tree.piece_count + 1, np.intp)
+        inside[tree.pieces.reshape(-1)] = np.arange(tree.pieces.size)
+        cuts = [tree.cut(scale=each).take(inside) for each in _VOTING_SCALES]
+        return self._replace(pieces=tree.pieces, cuts=[np.arange(len(inside)), *cuts])
 
 
-def sight(scan: Scan, window: Window, bands: Bands, settings: Any, threads: int) -> Sight | None:
-    """None if all of it is hidden. Without `settings`, no network is run."""
+def stretching(cells: int, pixels: int) -> np.ndarray:
+    """(pixels, cells): the weights that interpolate a grid which covers the picture exactly."""
+    places = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
+    return (1 - np.abs(places[:, None] - np.arange(cells))).clip(0).astype(np.float32)
+
+
+def sight(scan: Scan, window: Window, bands: Bands) -> Sight | None:
+    """Before any network has looked. None if all of it is hidden."""
     edges = [
         (own.start * size / work, own.stop * size / work)
         for own, size, work in zip(window.box, scan.values.shape, window.work_shape)
@@ -86,18 +125,7 @@ def sight(scan: Scan, window: Window, bands: Bands, settings: Any, threads: int)
         return None
     (top, bottom), (left, right) = (np.subtract(each, int(each[0])) for each in edges)
     shrunk = _resized(filled(values, visible), (left, top, right, bottom), window.shape)
-    planes = bands.planes(shrunk)
-    if settings is None:
-        return Sight(planes, None, None, [])
-    # Hidden pixels are filled in, and stay so: their pieces are never asked for.
-    found = method.segment(bands.picture(shrunk), None, settings, threads)
-    assert found.tree is not None and found.evidence is not None
-    tree, tokens = found.tree, found.evidence.tokens
-    inside = np.zeros(tree.piece_count + 1, np.intp)
-    inside[tree.pieces.reshape(-1)] = np.arange(tree.pieces.size)
-    cuts = [tree.cut(scale=each).take(inside) for each in _VOTING_SCALES]
-    tokens = None if tokens is None else tokens.reshape(*tokens.shape[:2], -1)
-    return Sight(planes, tokens, tree.pieces, [np.arange(len(inside)), *cuts])
+    return Sight(bands.planes(shrunk), bands.picture(shrunk))
 
 
 def _resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:

@@ -26,13 +26,15 @@ def token_grid(shape: tuple[int, ...]) -> list[int]:
     return [max(round(extent * per_pixel), 1) for extent in shape[:2]]
 
 
-def image_tokens(image: np.ndarray, file: Path, threads: int = 1) -> np.ndarray:
+def image_tokens(
+    image: np.ndarray, file: Path, threads: int = 1, grid: list[int] | None = None
+) -> np.ndarray:
     """(rows, columns, blocks, `WIDTH`), on a grid that covers the image exactly.
 
     `file` is the published model. Attention is quadratic, so a large image is seen in tiles that
     fade into each other.
     """
-    rows, columns = token_grid(image.shape)
+    rows, columns = grid or token_grid(image.shape)
     size = (columns * PATCH, rows * PATCH)
     pixels = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
     if max(rows, columns) <= _TILE:

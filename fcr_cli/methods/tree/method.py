@@ -39,11 +39,16 @@ class Pieces(NamedTuple):
 
 
 def segment(
-    image: np.ndarray, visible: np.ndarray | None, settings: TreeSettings, threads: int
+    image: np.ndarray,
+    visible: np.ndarray | None,
+    settings: TreeSettings,
+    threads: int,
+    tokens: np.ndarray | None = None,
 ) -> Segmentation:
-    """The whole tree; its labels are the finest cut."""
-    model = settings.model if isinstance(settings, DeepSettings) else None
-    evidence = gather_evidence(image, SHIPPED[settings.method], model, threads)
+    """The whole tree; its labels are the finest cut. `tokens` are DINOv2's, if they are at hand."""
+    if tokens is None and isinstance(settings, DeepSettings) and settings.model:
+        tokens = dinov2.image_tokens(image, settings.model, threads)
+    evidence = gather_evidence(image, SHIPPED[settings.method], tokens, threads)
     pieces = split(image, visible, evidence, settings.colour_weight)
     tree = grown(pieces, read_weights(settings.weights_file).rule)
     edges = (evidence.edges[0] / _SHOWN_ODDS + 0.5).clip(0, 1)
@@ -56,12 +61,11 @@ def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
 
 
 def gather_evidence(
-    image: np.ndarray, network: Path, model: Path | None = None, threads: int = 1
+    image: np.ndarray, network: Path, tokens: np.ndarray | None = None, threads: int = 1
 ) -> Evidence:
-    """Run one of our networks, and before it DINOv2's `model` if it takes tokens."""
-    inputs, tokens = {"image": np.ascontiguousarray(image)[None]}, None
-    if model:
-        tokens = dinov2.image_tokens(image, model, threads)
+    """Run one of our networks, with DINOv2's `tokens` if it takes them."""
+    inputs = {"image": np.ascontiguousarray(image)[None]}
+    if tokens is not None:
         inputs["tokens"] = tokens[None]
     (odds,), (styles,) = runtime.run(network, inputs, threads)
     embeddings = [Embedding(each, EMBEDDING_STEP) for each in styles]
