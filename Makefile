@@ -4,18 +4,19 @@ VENV ?= .venv
 BSDS ?= $(if $(FCR_TEST_DATA),$(FCR_TEST_DATA)/BSDS300,data/BSDS300)
 COCO ?= $(or $(FCR_TEST_DATA),data)/coco
 OBJECTS ?= $(or $(FCR_TEST_DATA),data)/objects
+CLASSES ?= $(or $(FCR_TEST_DATA),data)/classes
 OUT ?= results
 # LIMIT=N takes N images, as a trial, and writes to $(OUT)/trial-N.
 LIMIT ?=
 
 BIN = $(VENV)/bin
 BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --coco "$(COCO)" --objects "$(OBJECTS)" \
-	--out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
+	--classes "$(CLASSES)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
 TABLES = table1 table2 table3 table4 seeds deza
 FIGURES = figure2 figure3 figure4 figure5 figure6
 STUDIES = readings regions hierarchies superpixels tune-deza bench
 
-.PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks details example
+.PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks classes details example
 .PHONY: train ablation
 .PHONY: $(TABLES) $(FIGURES) $(STUDIES)
 .NOTPARALLEL:
@@ -26,7 +27,7 @@ help:
 	@echo "make paper     the paper's tables and figures, into $(OUT)/; takes BSDS=folder"
 	@echo "               parts: tables figures $(TABLES) $(FIGURES)"
 	@echo "make bench     speed and memory"
-	@echo "make peers     quality beside the peers; also make sam, clicks and details"
+	@echo "make peers     quality beside the peers; also make sam, clicks, classes and details"
 	@echo "make train     rebuild both trees' weights; then make ablation"
 
 demo: $(VENV)/has-base
@@ -55,7 +56,7 @@ $(TABLES) $(FIGURES) $(STUDIES): $(VENV)/has-bench bsds
 train ablation sam: $(VENV)/has-bench $(VENV)/has-train bsds
 	@$(BENCHMARKS) $@
 
-example clicks details: $(VENV)/has-bench
+example clicks classes details: $(VENV)/has-bench
 	@$(BENCHMARKS) $@
 
 bsds: $(VENV)/has-base

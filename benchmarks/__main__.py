@@ -21,6 +21,7 @@ TARGETS = {
     "superpixels": (".peers.superpixels", "superpixels"),
     "details": (".drawings", "details"),
     "clicks": (".peers.clicks", "clicks"),
+    "classes": (".peers.classes", "classes"),
     "tune-deza": (".tuning", "tune_deza"),
     "bench": (".speed.report", "bench"),
     "train": ("training.recipe", "train"),
@@ -34,6 +35,7 @@ def main() -> None:
     parser.add_argument("--bsds", type=Path, required=True, help="the BSDS300 or BSDS500 folder")
     parser.add_argument("--coco", type=Path, default=Path("data/coco"))
     parser.add_argument("--objects", type=Path, default=Path("data/objects"))
+    parser.add_argument("--classes", type=Path, default=Path("data/classes"))
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
     arguments = parser.parse_args()
@@ -44,7 +46,7 @@ def main() -> None:
 
     # A trial must not replace the full tables.
     out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
-    names = ("bsds", "coco", "objects")
+    names = ("bsds", "coco", "objects", "classes")
     folders = {name: getattr(arguments, name).expanduser() for name in names}
     try:
         for target in arguments.targets:

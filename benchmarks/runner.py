@@ -61,6 +61,7 @@ class Bench(Workspace):
     """A workspace that also scores segmenters, and keeps their scores."""
 
     objects: Path = Path("data/objects")
+    classes: Path = Path("data/classes")
 
     def on(self, folder: Path) -> "Bench":
         """The same, with another data set in the place of Berkeley's."""

@@ -13,9 +13,12 @@ from fcr_cli.core.profiles import in_srgb
 from fcr_cli.core.scaling import chosen_range
 from fcr_cli.core.settings import Settings
 from fcr_cli.core.words import counted
+from fcr_cli.kernels.colour import convert
 
 _SAMPLES = 20_000  # pixels of each image
 _MOST_PLANES = 16  # more bands than this are mixed down to their principal components
+_LIKE_SPREADS = 4  # three bands whose spreads differ by a larger factor are no ordinary colours
+_LAB_SPREAD = 15  # about that of a photo
 _SHOWN_SPREADS = 3  # of the first component, from black to white in a mixed picture
 
 
@@ -60,7 +63,8 @@ class Bands:
     """Each matrix has a row for each band, and a last row that is added."""
 
     depth: str
-    mixing: np.ndarray  # to the planes that local features are measured on
+    is_colour: bool  # so that local features are measured on its Lab values
+    mixing: np.ndarray  # to the planes that they are otherwise measured on
     colouring: np.ndarray  # to the 8-bit RGB picture that the networks see
 
     @property
@@ -79,7 +83,11 @@ class Bands:
 
     def planes(self, values: np.ndarray) -> np.ndarray:
         """From (bands, H, W)."""
-        return _applied(self.mixing, values)
+        if not self.is_colour:
+            return _applied(self.mixing, values)
+        rgb = _applied(self.colouring / 255, values)  # not clipped, so that no value is lost
+        linear = np.where(rgb > 0.04045, ((rgb.clip(0) + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+        return convert(255 * linear, "lab") / _LAB_SPREAD
 
     def picture(self, values: np.ndarray) -> np.ndarray:
         rgb = np.rint(_applied(self.colouring, values).clip(0, 255))
@@ -104,7 +112,7 @@ def measured_bands(scans: Iterable[tuple[str, Scan]], given: tuple[float, float]
     all_grey = all(is_grey for _, is_grey in samples.values())
     first = next(iter(samples.values()))[0]
     count = 1 if all_grey else first.values.shape[2]
-    bands, pooled = Bands(first.depth, np.zeros((count + 1, 0)), np.zeros(0)), []
+    bands, pooled = Bands(first.depth, False, np.zeros((count + 1, 0)), np.zeros(0)), []
     for name, (sample, _) in samples.items():
         with about(name):
             pooled.append(bands.checked(sample).values[0].astype(float))
@@ -120,14 +128,15 @@ def measured_bands(scans: Iterable[tuple[str, Scan]], given: tuple[float, float]
         low, high = min(each[0] for each in ranges), max(each[1] for each in ranges)
         to_rgb = (np.ones((1, 3)), np.array([[1, 0, 0.5], [0, 1, 0.5]]), np.eye(3))[count - 1]
         colouring = _affine(to_rgb * 255 / (high - low or 1), np.full(count, low))
-    return Bands(first.depth, mixing.astype(np.float32), colouring.astype(np.float32))
+    is_colour = bool(count == 3 and values.std(0).max() <= _LIKE_SPREADS * values.std(0).min())
+    return Bands(first.depth, is_colour, mixing.astype(np.float32), colouring.astype(np.float32))
 
 
 def _axes(standard: np.ndarray) -> np.ndarray:
-    """(bands, planes). The first plane of three bands is their lightness."""
+    """(bands, planes)."""
     count = standard.shape[1]
     if count <= 3:
-        return OPPONENTS.T if count == 3 else np.eye(count)
+        return np.eye(count)
     axes = np.linalg.eigh(standard.T @ standard)[1][:, ::-1][:, :_MOST_PLANES]
     return axes * np.where(axes.sum(0) < 0, -1, 1)
 

@@ -1,7 +1,7 @@
 """Fit the experts to marked pixels, with scikit-learn."""
 
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -9,15 +9,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.extmath import randomized_svd
 
-from fcr_cli.classes.experts import Experts
+from fcr_cli.classes.experts import Linear, Perceptron
 
 _COMPONENTS, _TOKENS_MEASURED = 224, 5000
 _TOKEN_WEIGHT = 1 / 8  # of a token's entry against a local feature, since there are so many
 _LOOSENESS = {True: 0.15, False: 0.006}  # scikit-learn's C, by whether the marks meet
 _DISTRUST = 40  # of the directions in which one class differs from image to image
 _FEWEST_FOR_A_MEAN = 20  # pixels
-_LEAST_SPREAD = 2e-3  # of a local feature, where the planes have a spread of 1
-_HIDDEN, _DECAY, _RATE, _SHOWN = (48, 24), 0.01, 0.006, 120_000  # the last is pixels, in all
+_LEAST_SPREAD = 2e-3  # of an input, where the planes have a spread of 1
+_HIDDEN, _DECAY, _RATE, _SHOWN = (48, 24), 0.05, 0.005, 130_000  # the last is pixels, in all
+_FEWEST_ROUNDS, _MOST_ROUNDS = 6, 20
 _UNSEEN = -100  # the log odds of a class without marks
 
 
@@ -36,8 +37,9 @@ class Basis(NamedTuple):
         if tokens.size:
             rows = tokens[:: len(tokens) // _TOKENS_MEASURED + 1].astype(np.float32)
             mean, count = rows.mean(0), min(_COMPONENTS, len(rows))
-            axes = randomized_svd(rows - mean, count, n_iter=1, random_state=0)[2].T
-            axes *= _TOKEN_WEIGHT / (rows.std(0).mean() or 1)
+            spread = rows.std(0) + _LEAST_SPREAD  # a few entries would drown all the others
+            axes = randomized_svd((rows - mean) / spread, count, n_iter=1, random_state=0)[2].T
+            axes *= _TOKEN_WEIGHT / spread[:, None]
         return cls(mean, axes, local.mean(0), local.std(0) + _LEAST_SPREAD)
 
     def inputs(self, tokens: np.ndarray, local: np.ndarray) -> np.ndarray:
@@ -56,31 +58,40 @@ class Rows(NamedTuple):
         return Rows(*(each[chosen] for each in self))
 
 
-def fitted_experts(
-    rows: Rows, basis: Basis, count: int, marks_meet: bool, with_perceptron: bool
-) -> Experts:
+def fitted_linear(rows: Rows, basis: Basis, count: int, marks_meet: bool) -> Linear:
     """With `count` outputs, in terms of the raw tokens and features."""
-    components, known = basis.token_axes.shape[1], np.unique(rows.targets)
-    local = rows.inputs[:, components:]
-    linear = np.zeros((rows.inputs.shape[1] + 1, 1))
-    layers = [np.zeros((local.shape[1] + 1, 1)), np.zeros((2, 1)), np.zeros((2, 1))]
+    weights = np.zeros((rows.inputs.shape[1] + 1, 1))
+    if len(known := np.unique(rows.targets)) > 1:  # a fold may have one class only
+        damping = _damping(rows)
+        model = LogisticRegression(C=_LOOSENESS[marks_meet], tol=5e-4, max_iter=200)
+        _fit(model, rows.inputs @ damping, rows.targets)
+        weights = np.vstack([damping @ model.coef_.T, model.intercept_])
+    weights, components = _for_all_classes(weights, known, count), basis.token_axes.shape[1]
+    tokens, local = basis.token_axes @ weights[:components], _from_raw(weights[components:], basis)
+    local[-1] -= basis.token_mean @ tokens
+    return Linear(tokens.astype(np.float32), local.astype(np.float32))
+
+
+def fitted_perceptron(rows: Rows, basis: Basis, count: int) -> Perceptron:
+    """The same. The rows' inputs are the local features, and then any others."""
+    layers = [np.zeros((size + 1, 1)) for size in (rows.inputs.shape[1], 1, 1)]
+    if len(known := np.unique(rows.targets)) > 1:
+        # Few pixels are repeated, since scikit-learn's rounds have a fixed cost.
+        repeats = max(_SHOWN // (_MOST_ROUNDS * len(rows.inputs)), 1)
+        rounds = max(_SHOWN // (repeats * len(rows.inputs)), _FEWEST_ROUNDS)
+        model = MLPClassifier(
+            _HIDDEN, alpha=_DECAY, learning_rate_init=_RATE, max_iter=rounds, random_state=0
+        )
+        _fit(model, np.tile(rows.inputs, (repeats, 1)), np.tile(rows.targets, repeats))
+        layers = [np.vstack(each) for each in zip(model.coefs_, model.intercepts_)]
+    matrices = _from_raw(layers[0], basis), layers[1], _for_all_classes(layers[2], known, count)
+    return Perceptron(*(each.astype(np.float32) for each in matrices))
+
+
+def _fit(model: Any, inputs: np.ndarray, targets: np.ndarray) -> None:
+    """Both are stopped early on purpose."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        if len(known) > 1:  # a fold may have one class only
-            linear = _linear(rows, _LOOSENESS[marks_meet])
-            layers = _perceptron(local, rows.targets) if with_perceptron else layers
-    linear, last = (_for_all_classes(each, known, count) for each in (linear, layers[2]))
-    tokens = basis.token_axes @ linear[:components]
-    own = _from_raw(linear[components:], basis)
-    own[-1] -= basis.token_mean @ tokens
-    matrices = tokens, own, _from_raw(layers[0], basis), layers[1], last
-    return Experts(*(each.astype(np.float32) for each in matrices))
-
-
-def _linear(rows: Rows, looseness: float) -> np.ndarray:
-    damping = _damping(rows)
-    model = LogisticRegression(C=looseness, tol=5e-4, max_iter=200)
-    model.fit(rows.inputs @ damping, rows.targets)
-    return np.vstack([damping @ model.coef_.T, model.intercept_])
+        model.fit(inputs, targets)
 
 
 def _damping(rows: Rows) -> np.ndarray:
@@ -99,18 +110,6 @@ def _damping(rows: Rows) -> np.ndarray:
     return (axes / np.sqrt(1 + _DISTRUST * spreads.clip(0)) @ axes.T).astype(np.float32)
 
 
-def _perceptron(inputs: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-    # Few pixels are repeated, since scikit-learn's rounds have a fixed cost.
-    repeats = max(_SHOWN // (20 * len(inputs)), 1)
-    inputs, targets = np.tile(inputs, (repeats, 1)), np.tile(targets, repeats)
-    rounds = max(_SHOWN // len(inputs), 6)
-    model = MLPClassifier(
-        _HIDDEN, alpha=_DECAY, learning_rate_init=_RATE, max_iter=rounds, random_state=0
-    )
-    model.fit(inputs, targets)
-    return [np.vstack(each) for each in zip(model.coefs_, model.intercepts_)]
-
-
 def _for_all_classes(matrix: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
     """For two classes, scikit-learn has only the second one's log odds."""
     full = np.zeros((len(matrix), count))
@@ -120,5 +119,8 @@ def _for_all_classes(matrix: np.ndarray, known: np.ndarray, count: int) -> np.nd
 
 
 def _from_raw(matrix: np.ndarray, basis: Basis) -> np.ndarray:
-    weights = matrix[:-1] / basis.local_spread[:, None]
-    return np.vstack([weights, matrix[-1] - basis.local_mean @ weights])
+    """Its first rows are for the local features."""
+    matrix, count = matrix.copy(), len(basis.local_mean)
+    matrix[:count] /= basis.local_spread[:, None]
+    matrix[-1] -= basis.local_mean @ matrix[:count]
+    return matrix

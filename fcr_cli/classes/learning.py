@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.classes.bands import Scan, measured_bands
-from fcr_cli.classes.choosing import Trial
+from fcr_cli.classes.choosing import Choice, marked_segments
 from fcr_cli.classes.legend import Legend
 from fcr_cli.classes.lessons import Example, Lesson, lessons_at
 from fcr_cli.classes.model import Model, Scale
 from fcr_cli.classes.objects import Sizes, Splitting
+from fcr_cli.classes.trial import Trial
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.kernels.regions import parts_of
 
@@ -86,42 +87,39 @@ def learn(examples: Sequence[Example], legend: Legend, settings: Any, threads: i
     learned = (np.flatnonzero(census.areas[1:]) + 1).astype(np.uint8)
     if len(learned) < 2:
         raise FcrError("only one class has marks on pixels that are not transparent or nodata")
-    best: tuple[Scale, Trial] | None = None
+    best: tuple[Scale, Choice] | None = None
     for scale in census.scales():
         lessons = lessons_at(examples, scale, bands, settings, threads, is_coarsest=best is None)
-        trial = Trial(lessons, learned, census.marks_meet)
-        score = np.nanmean(trial.overlaps())
-        if best is None or trial.gain_on(best[1]) > _LEAST_GAIN[census.marks_meet]:
-            best = scale, trial
+        choice = Choice(Trial(lessons, learned, census.marks_meet))
+        if best is None or choice.gain_on(best[1]) > _LEAST_GAIN[census.marks_meet]:
+            best = scale, choice
         elif census.thinnest * scale.factor >= _THINNEST:
             break
-        if score >= _PERFECT:
+        if np.nanmean(choice.overlaps()) >= _PERFECT:
             break
     assert best
-    scale, trial = best
+    scale, choice = best
     is_object = np.array([False, *(each.is_object for each in legend)])
-    sizes, splitting = _sizes(trial.lessons, is_object, census.marks_meet), Splitting()
+    sizes = _sizes(choice.trial.lessons, is_object, census.marks_meet)
     overlaps, f1 = np.full((2, len(is_object)), np.nan)
-    overlaps[learned] = trial.overlaps()
+    overlaps[learned], splitting, cores = choice.overlaps(), Splitting(), None
     if is_object.any():
-        splitting, scores = trial.splitting(is_object, sizes)
-        f1[is_object] = scores.f1[is_object]
-    core_experts = trial.experts(of_cores=True) if splitting.cores else None
-    experts, places = trial.experts(), tuple(learned.tolist())
-    model = Model(legend, places, bands, scale, experts, trial.mix, core_experts, splitting, sizes)
+        splitting, cores, f1 = choice.splitting(is_object, sizes)
+    places = tuple(learned.tolist())
+    model = Model(
+        legend, places, bands, scale, choice.experts(), choice.mix, cores, splitting, sizes
+    )
     reports = list(map(ClassReport, census.images.tolist(), overlaps.tolist(), f1.tolist()))
-    return Learned(model, reports[1:], trial.by_image)
+    return Learned(model, reports[1:], choice.trial.by_image)
 
 
 def _sizes(lessons: list[Lesson], is_object: np.ndarray, marks_meet: bool) -> Sizes:
     """From the marked regions. Scribbles say nothing of how small one may be."""
     areas, owners = [], []
-    for classes, objects in (each.truth for each in lessons):
-        parts, _ = parts_of(np.where(objects > 0, objects + len(is_object), classes))
-        own = np.zeros(parts.max() + 1, int)
-        own[parts] = classes
+    for segments in (marked_segments(each, len(is_object)) for each in lessons):
+        parts, origins = parts_of(segments.labels)
         areas.append(np.bincount(parts.reshape(-1)))
-        owners.append(own)
+        owners.append(segments.classes[origins])
     all_areas, all_owners = np.concatenate(areas), np.concatenate(owners)
     least = []
     for place in range(1, len(is_object)):

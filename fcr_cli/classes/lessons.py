@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from fcr_cli.classes.bands import Bands, Scan
-from fcr_cli.classes.local_features import local_features
 from fcr_cli.classes.marks import Truth
 from fcr_cli.classes.model import Scale
 from fcr_cli.classes.objects import cores_of
@@ -89,7 +88,7 @@ def _lesson(
     image: int, window: Window, seen: Sight, truth: Truth, points: Points, grids: list[np.ndarray]
 ) -> Lesson:
     truth = Truth(*(in_window(each, window).copy() for each in truth))
-    pixels, features = points.taught_pixels, local_features(seen.planes)
+    pixels, features = points.taught_pixels, seen.features()
     local = features.reshape(len(features), -1)[:, pixels].T
     tokens = np.empty((len(pixels), grids[0].shape[2] if grids else 0), np.float16)
     for view, grid in enumerate(grids):

@@ -9,10 +9,10 @@ _REACH = 3  # sigmas
 _SHAPES = 4  # the slope, the two bends and the spread
 
 
-def local_features(planes: np.ndarray) -> np.ndarray:
-    """(features, H, W) from (planes, H, W). Of a colour picture, only the lightness has shapes."""
+def local_features(planes: np.ndarray, with_shapes: int) -> np.ndarray:
+    """(features, H, W) from (planes, H, W). Only the first few get more than their means."""
     count = len(planes)
-    shaped = planes[: 1 if count == 3 else 3]
+    shaped = planes[:with_shapes]
     features = np.empty((len(SIGMAS), count + _SHAPES * len(shaped), *planes.shape[1:]), np.float32)
     for own, sigma in zip(features, SIGMAS):
         for plane, mean in zip(planes, own):

@@ -8,7 +8,6 @@ import numpy as np
 from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.experts import Experts, Mix, mixed
 from fcr_cli.classes.legend import Class, Legend
-from fcr_cli.classes.local_features import local_features
 from fcr_cli.classes.objects import Sizes, Splitting, regions_of
 from fcr_cli.classes.windows import Sight, sight, windows
 from fcr_cli.core.errors import FcrError
@@ -109,7 +108,7 @@ class Model:
         maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
         for window in windows(shape, _WINDOW_SIDE):
             if seen := sight(scan, window, self.bands):
-                if self.mix.perceptron < 1:
+                if self.experts.need_tokens(self.mix):
                     seen = seen.with_tokens([self.mix.zoom], settings, threads)
                 if self.mix.pixel < 1:
                     seen = seen.with_tree(settings, threads)
@@ -118,14 +117,11 @@ class Model:
         return maps
 
     def _window_maps(self, seen: Sight) -> list[np.ndarray]:
-        features = local_features(seen.planes)
+        features = seen.features()
         chances = mixed(self.experts.odds(seen, features, self.mix), seen, self.mix)
         maps = [np.array(self.learned, np.uint8)[chances.argmax(0)], chances.max(0)]
         if self.core_experts:
-            maps.append(core_chances(self.core_experts, seen, features, self.mix))
+            odds = self.core_experts.odds(seen, features, self.mix)
+            # The regions have no vote, since a core is a part of one.
+            maps.append(mixed(odds, seen, self.mix._replace(pixel=1))[1])
         return maps
-
-
-def core_chances(experts: Experts, seen: Sight, features: np.ndarray, mix: Mix) -> np.ndarray:
-    """The regions have no vote, since a core is a part of one."""
-    return mixed(experts.odds(seen, features, mix), seen, mix._replace(pixel=1))[1]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.classes.bands import Bands
-from fcr_cli.classes.experts import Experts, Mix
+from fcr_cli.classes.experts import Experts, Linear, Mix, Perceptron
 from fcr_cli.classes.legend import legend_from
 from fcr_cli.classes.model import Model, Scale
 from fcr_cli.classes.objects import Sizes, Splitting
@@ -67,7 +67,7 @@ class LearnedClasses:
             "weights": self.weights,
             "classes": [each._asdict() for each in model.legend],
             "learned": model.learned,
-            "depth": model.bands.depth,
+            "bands": {"depth": model.bands.depth, "is_colour": model.bands.is_colour},
             "scale": model.scale._asdict(),
             "mix": model.mix._asdict(),
             "splitting": model.splitting._asdict()
@@ -76,9 +76,8 @@ class LearnedClasses:
         }
         arrays = {"mixing": model.bands.mixing, "colouring": model.bands.colouring}
         for owner, experts in (("classes", model.experts), ("cores", model.core_experts)):
-            arrays |= {
-                f"{owner}_{name}": each for name, each in zip(Experts._fields, experts or ())
-            }
+            for expert in [each for each in experts or () if each]:
+                arrays |= {f"{owner}_{name}": each for name, each in zip(expert._fields, expert)}
         np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
         with zipfile.ZipFile(file, "a") as archive:
             # With no date, so that the same marks give the same file.
@@ -129,17 +128,22 @@ def _check_usable(description: dict[str, Any]) -> None:
 
 
 def _model(description: dict[str, Any], arrays: Any) -> Model:
+    mix = Mix(**description["mix"])
+
     def experts(owner: str) -> Experts:
-        return Experts(*(arrays[f"{owner}_{name}"] for name in Experts._fields))
+        linear = Linear(*(arrays[f"{owner}_{name}"] for name in Linear._fields))
+        if not mix.perceptron:
+            return Experts(linear, None)
+        return Experts(linear, Perceptron(*(arrays[f"{owner}_{n}"] for n in Perceptron._fields)))
 
     splitting, sizes = Splitting(**description["splitting"]), description["sizes"]
     return Model(
         legend_from(description["classes"]),
         tuple(description["learned"]),
-        Bands(description["depth"], arrays["mixing"], arrays["colouring"]),
+        Bands(**description["bands"], mixing=arrays["mixing"], colouring=arrays["colouring"]),
         Scale(**description["scale"]),
         experts("classes"),
-        Mix(**description["mix"]),
+        mix,
         experts("cores") if splitting.cores else None,
         splitting._replace(valley=splitting.valley or math.inf),
         Sizes(sizes["radius"], tuple(sizes["least"])),
