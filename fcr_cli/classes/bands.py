@@ -16,7 +16,8 @@ from fcr_cli.core.words import counted
 from fcr_cli.kernels.colour import convert
 
 _SAMPLES = 20_000  # pixels of each image
-_MOST_PLANES = 16  # more bands than this are mixed down to their principal components
+# More bands than the first are mixed into principal components, as many as the second.
+_MOST_WITH_SHAPES, _MOST_PLANES = 6, 16
 _LIKE_SPREADS = 4  # three bands whose spreads differ by a larger factor are no ordinary colours
 _LAB_SPREAD = 15  # about that of a photo
 _SHOWN_SPREADS = 3  # of the first component, from black to white in a mixed picture
@@ -40,7 +41,9 @@ class Scan(NamedTuple):
         raster = raster.with_bands(settings.bands)
         if settings.range and raster.has_colours:  # a range is in the stored values
             return cls(raster.bands, visible, pixel_size)
-        return cls(in_srgb(raster.colours, raster.profile), visible, pixel_size)
+        are_colours = raster.colours.shape[2] <= 3
+        values = in_srgb(raster.colours, raster.profile) if are_colours else raster.colours
+        return cls(values, visible, pixel_size)
 
     @property
     def depth(self) -> str:
@@ -70,6 +73,11 @@ class Bands:
     @property
     def count(self) -> int:
         return len(self.mixing) - 1
+
+    @property
+    def with_shapes(self) -> int:
+        """How many planes get all the local features. Of colours, the lightness is enough."""
+        return 1 if self.is_colour else _MOST_WITH_SHAPES
 
     def checked(self, scan: Scan) -> Scan:
         count = self.count
@@ -118,11 +126,16 @@ def measured_bands(scans: Iterable[tuple[str, Scan]], given: tuple[float, float]
             pooled.append(bands.checked(sample).values[0].astype(float))
     values = np.concatenate(pooled)
     mean, spread = values.mean(0), np.where(np.ptp(values, axis=0) > 0, values.std(0), 1)
-    axes = _axes((values - mean) / spread)
-    mixing = _affine(axes / spread[:, None], mean)
+    axes = _principal_axes((values - mean) / spread)
+    mixing = _affine((axes if count > _MOST_WITH_SHAPES else np.eye(count)) / spread[:, None], mean)
     if count > 3:
         first_spread = ((values - mean) / spread @ axes[:, 0]).std() or 1
-        colouring = mixing[:, :3] @ OPPONENTS * 255 / (_SHOWN_SPREADS * first_spread)
+        colouring = (
+            _affine(axes[:, :3] / spread[:, None], mean)
+            @ OPPONENTS
+            * 255
+            / (_SHOWN_SPREADS * first_spread)
+        )
         colouring[-1] += 255 / 2
     else:
         low, high = min(each[0] for each in ranges), max(each[1] for each in ranges)
@@ -132,11 +145,8 @@ def measured_bands(scans: Iterable[tuple[str, Scan]], given: tuple[float, float]
     return Bands(first.depth, is_colour, mixing.astype(np.float32), colouring.astype(np.float32))
 
 
-def _axes(standard: np.ndarray) -> np.ndarray:
+def _principal_axes(standard: np.ndarray) -> np.ndarray:
     """(bands, planes)."""
-    count = standard.shape[1]
-    if count <= 3:
-        return np.eye(count)
     axes = np.linalg.eigh(standard.T @ standard)[1][:, ::-1][:, :_MOST_PLANES]
     return axes * np.where(axes.sum(0) < 0, -1, 1)
 

@@ -9,14 +9,14 @@ import numpy as np
 from fcr_cli.classes.experts import Experts, Mix, mixed, probabilities, region_votes, voted
 from fcr_cli.classes.lessons import Lesson, spots_in
 from fcr_cli.classes.objects import Sizes, Splitting, regions_of
-from fcr_cli.classes.trial import Trial
+from fcr_cli.classes.trial import Task, Trial
 from fcr_cli.metrics.classes import ClassScores, Segments, class_tallies
 
 _PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.4, 0.1)
 # Another choice must have fewer errors than this share of the usual one's, by whether the marks
 # meet. Scribbles show no borders and score few places, so they need a wider lead.
-_USUAL, _LEAD = Mix(0, 0.4), {True: 0.99, False: 0.85}
-_EASY = 0.97  # local features that score this on scribbles also draw the sharpest borders
+_USUAL, _LEAD = {True: Mix(0.3, 0.4), False: Mix(0, 0.4)}, {True: 0.95, False: 0.85}
+_SHARP_SCALES, _EASY = (0, 1, 2, 4), 0.98  # and the mean IoU that they must have
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
 _SPLITTING_LEAD = 0.01  # in F1, over the first
 
@@ -26,16 +26,20 @@ class Choice:
 
     def __init__(self, trial: Trial) -> None:
         self.trial, self._task = trial, trial.of_classes()
-        self._task.zoom = zoom = self._best_zoom()
+        self._usual = _USUAL[trial.marks_meet]
+        zoom = self._best_zoom()
+        sharp = None if trial.marks_meet else self._sharpest()
+        self._task = sharp or self._task
+        self._task.zoom, usual = zoom, self._usual._replace(zoom=zoom)
         odds = [np.array(each, np.float16) for _, each in self._task.odds()]
         answers: dict[Mix, list[np.ndarray]] = {}
         for (lesson, own), share in product(zip(trial.scored, odds), _PERCEPTRON_SHARES):
             chances = probabilities(own.astype(np.float32), share)
             for pixel, found in zip(_PIXEL_SHARES, self._answers(lesson, chances, _PIXEL_SHARES)):
                 answers.setdefault(Mix(share, pixel, zoom), []).append(found)
-        usual, local = (_USUAL._replace(perceptron=each, zoom=zoom) for each in (0, 1))
-        is_easy = not trial.marks_meet and np.nanmean(self._overlaps(answers[local])) >= _EASY
-        self.mix = local if is_easy else self._best(answers, usual)
+        if sharp:
+            answers = {mix: own for mix, own in answers.items() if mix.perceptron == 1}
+        self.mix = self._best(answers, usual._replace(perceptron=1) if sharp else usual)
         self._guesses = [
             trial.learned[mixed(own.astype(np.float32), lesson.seen, self.mix).argmax(0)]
             for lesson, own in zip(trial.scored, odds)
@@ -77,15 +81,31 @@ class Choice:
         best = int(merits.argmax())
         return ways[best], task.experts(self.mix) if ways[best].cores else None, scores[best]
 
+    def _sharpest(self) -> Task | None:
+        """The perceptron on the fewest scales that tells scribbles apart, if any does.
+
+        Scribbles do not show where borders lie, and coarse evidence would blur those.
+        """
+        for scales in _SHARP_SCALES:
+            task, answers = self.trial.of_classes(scales), []
+            for lesson in self.trial.scored:
+                odds = task.perceptron_odds(lesson, [lesson.seen.features()])
+                answers.append(self.trial.learned[odds[:, lesson.points.pixels].argmax(0)])
+            if np.nanmean(self._overlaps(answers)) >= _EASY:
+                return task
+        return None
+
     def _best_zoom(self) -> float:
         zooms, answers = self.trial.zooms, dict[Mix, list[np.ndarray]]()
         for lesson in self.trial.scored if len(zooms) > 1 else []:
             features = lesson.seen.features()
             for zoom in zooms:
                 odds = self._task.linear_odds(lesson, features, zoom)
-                found = self._answers(lesson, probabilities([odds, odds], 0), [_USUAL.pixel])
-                answers.setdefault(_USUAL._replace(zoom=zoom), []).extend(found)
-        return self._best(answers, _USUAL._replace(zoom=max(zooms))).zoom if answers else zooms[0]
+                found = self._answers(lesson, probabilities([odds, odds], 0), [self._usual.pixel])
+                answers.setdefault(self._usual._replace(zoom=zoom), []).extend(found)
+        return (
+            self._best(answers, self._usual._replace(zoom=max(zooms))).zoom if answers else zooms[0]
+        )
 
     def _best(self, answers: Mapping[Mix, list[np.ndarray]], usual: Mix) -> Mix:
         errors = {mix: 1 - np.nanmean(self._overlaps(own)) for mix, own in answers.items()}

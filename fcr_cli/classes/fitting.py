@@ -72,8 +72,9 @@ def fitted_linear(rows: Rows, basis: Basis, count: int, marks_meet: bool) -> Lin
     return Linear(tokens.astype(np.float32), local.astype(np.float32))
 
 
-def fitted_perceptron(rows: Rows, basis: Basis, count: int) -> Perceptron:
-    """The same. The rows' inputs are the local features, and then any others."""
+def fitted_perceptron(rows: Rows, basis: Basis, count: int, features: int) -> Perceptron:
+    """The same. Its inputs are the local features, of which it uses the first few, and any more."""
+    is_used = ~np.isin(np.arange(rows.inputs.shape[1] + 1), range(features, len(basis.local_mean)))
     layers = [np.zeros((size + 1, 1)) for size in (rows.inputs.shape[1], 1, 1)]
     if len(known := np.unique(rows.targets)) > 1:
         # Few pixels are repeated, since scikit-learn's rounds have a fixed cost.
@@ -82,9 +83,15 @@ def fitted_perceptron(rows: Rows, basis: Basis, count: int) -> Perceptron:
         model = MLPClassifier(
             _HIDDEN, alpha=_DECAY, learning_rate_init=_RATE, max_iter=rounds, random_state=0
         )
-        _fit(model, np.tile(rows.inputs, (repeats, 1)), np.tile(rows.targets, repeats))
+        _fit(
+            model, np.tile(rows.inputs * is_used[:-1], (repeats, 1)), np.tile(rows.targets, repeats)
+        )
         layers = [np.vstack(each) for each in zip(model.coefs_, model.intercepts_)]
-    matrices = _from_raw(layers[0], basis), layers[1], _for_all_classes(layers[2], known, count)
+    matrices = (
+        _from_raw(layers[0] * is_used[:, None], basis),
+        layers[1],
+        _for_all_classes(layers[2], known, count),
+    )
     return Perceptron(*(each.astype(np.float32) for each in matrices))
 
 

@@ -100,7 +100,7 @@ def learn(examples: Sequence[Example], legend: Legend, settings: Any, threads: i
     assert best
     scale, choice = best
     is_object = np.array([False, *(each.is_object for each in legend)])
-    sizes = _sizes(choice.trial.lessons, is_object, census.marks_meet)
+    sizes = _sizes(choice.trial.lessons, is_object)
     overlaps, f1 = np.full((2, len(is_object)), np.nan)
     overlaps[learned], splitting, cores = choice.overlaps(), Splitting(), None
     if is_object.any():
@@ -113,8 +113,8 @@ def learn(examples: Sequence[Example], legend: Legend, settings: Any, threads: i
     return Learned(model, reports[1:], choice.trial.by_image)
 
 
-def _sizes(lessons: list[Lesson], is_object: np.ndarray, marks_meet: bool) -> Sizes:
-    """From the marked regions. Scribbles say nothing of how small one may be."""
+def _sizes(lessons: list[Lesson], is_object: np.ndarray) -> Sizes:
+    """From the marked regions."""
     areas, owners = [], []
     for segments in (marked_segments(each, len(is_object)) for each in lessons):
         parts, origins = parts_of(segments.labels)
@@ -125,9 +125,7 @@ def _sizes(lessons: list[Lesson], is_object: np.ndarray, marks_meet: bool) -> Si
     for place in range(1, len(is_object)):
         own = all_areas[all_owners == place]
         size = float(_SMALLEST_SHARE * np.median(own)) if len(own) else _SPECK
-        if not is_object[place]:
-            size = min(size, _SPECK) if marks_meet else _SPECK
-        least.append(size)
+        least.append(size if is_object[place] else min(size, _SPECK))
     objects = all_areas[is_object[all_owners]]
     radius = float(np.sqrt(np.median(objects) / np.pi)) if len(objects) else 1
     return Sizes(radius, tuple(least))

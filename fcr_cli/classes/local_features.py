@@ -10,17 +10,22 @@ _SHAPES = 4  # the slope, the two bends and the spread
 
 
 def local_features(planes: np.ndarray, with_shapes: int) -> np.ndarray:
-    """(features, H, W) from (planes, H, W). Only the first few get more than their means."""
-    count = len(planes)
-    shaped = planes[:with_shapes]
-    features = np.empty((len(SIGMAS), count + _SHAPES * len(shaped), *planes.shape[1:]), np.float32)
-    for own, sigma in zip(features, SIGMAS):
+    """(features, H, W): the planes, and then each scale's. Only the first few planes get shapes."""
+    count, shaped = len(planes), planes[:with_shapes]
+    features = np.empty((feature_count(count, with_shapes), *planes.shape[1:]), np.float32)
+    features[:count] = planes
+    for own, sigma in zip(np.split(features[count:], len(SIGMAS)), SIGMAS):
         for plane, mean in zip(planes, own):
             blurred(plane, sigma, mean)
         for plane, mean, shapes in zip(shaped, own, np.split(own[count:], len(shaped))):
             blurred(plane * plane, sigma, shapes[3])
             _measure_shapes(np.pad(mean, 1, "edge"), np.float32(sigma), shapes)
-    return features.reshape(-1, *planes.shape[1:])
+    return features
+
+
+def feature_count(planes: int, with_shapes: int, scales: int = len(SIGMAS)) -> int:
+    """Of the planes themselves, and of that many of the finest scales."""
+    return planes + scales * (planes + _SHAPES * min(planes, with_shapes))
 
 
 def blurred(plane: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:

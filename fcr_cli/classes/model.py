@@ -85,7 +85,9 @@ class Model:
         work_shape = self.scale.work_shape(scan)
         work = work_shape[0] * work_shape[1]
         needed = _BYTES_PER_FULL_PIXEL * np.prod(shape) + _BYTES_PER_WORK_PIXEL * work
-        needed += _BYTES_PER_WINDOW_PIXEL * min(work, _WINDOW_SIDE**2)
+        needed += (_BYTES_PER_WINDOW_PIXEL + 4 * sum(self.experts.linear.local.shape)) * min(
+            work, _WINDOW_SIDE**2
+        )
         with memory_for(float(needed), "crop the image first"):
             pyramid = Pyramid(picture, max(work_shape))
             places, chances, cores = self._maps(scan, work_shape, settings, threads)

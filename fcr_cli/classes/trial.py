@@ -8,6 +8,7 @@ import numpy as np
 from fcr_cli.classes.experts import Experts, Linear, Mix, Perceptron, context
 from fcr_cli.classes.fitting import Basis, Rows, fitted_linear, fitted_perceptron
 from fcr_cli.classes.lessons import Lesson, most_varied
+from fcr_cli.classes.local_features import SIGMAS, feature_count
 
 _MOST_FOLDS, _STRIPES, _FEWEST_IMAGES = 5, 4, 3
 _MOST_SCORED = 2_000_000  # pixels in the windows that are scored
@@ -34,13 +35,16 @@ class Trial:
         self.scored = [lessons[each] for each in most_varied(np.array(areas), most)]
         self._targets = learned.searchsorted(classes)
 
-    def of_classes(self) -> "Task":
+    def of_classes(self, scales: int = len(SIGMAS)) -> "Task":
+        """Its perceptron sees only that many of the finest scales."""
+        seen = self.lessons[0].seen
+        features = feature_count(len(seen.planes), seen.with_shapes, scales)
         has_context = self.marks_meet and len(self.learned) <= _MOST_IN_CONTEXT
-        return Task(self, self._targets, len(self.learned), has_context)
+        return Task(self, self._targets, len(self.learned), has_context, features)
 
     def of_cores(self) -> "Task":
         is_core = np.concatenate([each.is_core for each in self.lessons])
-        return Task(self, is_core.astype(int), 2, self.marks_meet)
+        return Task(self, is_core.astype(int), 2, self.marks_meet, len(self.basis.local_mean))
 
     def folds(self, lesson: Lesson) -> np.ndarray:
         """Each pixel's fold: its image's, or else a stripe that has a like share of the marks."""
@@ -62,7 +66,10 @@ class Task:
     A fold of None stands for all the marks, and any other for all but that one.
     """
 
-    def __init__(self, trial: Trial, targets: np.ndarray, count: int, has_context: bool) -> None:
+    def __init__(
+        self, trial: Trial, targets: np.ndarray, count: int, has_context: bool, features: int
+    ) -> None:
+        self._features = features
         self._trial, self._count, self._has_context = trial, count, has_context
         self._rows = Rows(trial.inputs, targets, trial.images)
         self._linears: dict[int | None, Linear] = {}
@@ -80,13 +87,15 @@ class Task:
         for lesson in self._trial.scored:
             features = lesson.seen.features()
             linear = self.linear_odds(lesson, features, self.zoom)
-            yield (
-                lesson,
-                [linear, self._second(lesson, features, linear) if with_perceptron else linear],
+            around = (
+                context(linear, lesson.window.shape)
+                if with_perceptron and self._has_context
+                else []
             )
+            other = self.perceptron_odds(lesson, [features, *around]) if with_perceptron else linear
+            yield lesson, [linear, other]
 
-    def _second(self, lesson: Lesson, features: np.ndarray, linear: np.ndarray) -> np.ndarray:
-        inputs = [features, *(context(linear, lesson.window.shape) if self._has_context else ())]
+    def perceptron_odds(self, lesson: Lesson, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return self._held_out(lesson, lambda fold: self._perceptron(fold).odds(inputs))
 
     def _held_out(self, lesson: Lesson, odds_without: Callable[[int], np.ndarray]) -> np.ndarray:
@@ -106,7 +115,9 @@ class Task:
     def _perceptron(self, fold: int | None) -> Perceptron:
         if fold not in self._perceptrons:
             rows = self._perceptron_rows.only(self._trial.row_folds != fold)
-            self._perceptrons[fold] = fitted_perceptron(rows, self._trial.basis, self._count)
+            self._perceptrons[fold] = fitted_perceptron(
+                rows, self._trial.basis, self._count, self._features
+            )
         return self._perceptrons[fold]
 
     @cached_property

@@ -16,7 +16,6 @@ from fcr_cli.methods.tree import method
 from fcr_cli.models import dinov2
 
 MARGIN = 48  # pixels around a window's core, twice the reach of the local features
-_MOST_WITH_SHAPES = 3  # planes
 _VOTING_SCALES = (0.1, 0.3)  # of the tree, besides its pieces
 
 Box = tuple[slice, slice]
@@ -73,14 +72,14 @@ class Sight(NamedTuple):
     """What a window holds."""
 
     planes: np.ndarray  # (planes, H, W)
-    is_colour: bool  # so that the first plane is the lightness, whose shapes are enough
+    with_shapes: int  # how many of them get all the local features
     picture: np.ndarray
     tokens: Mapping[float, np.ndarray] = {}  # (rows, columns, length), by zoom
     pieces: np.ndarray | None = None  # (H, W), of the tree
     cuts: Sequence[np.ndarray] = ()  # each piece's region at some scales
 
     def features(self) -> np.ndarray:
-        return local_features(self.planes, 1 if self.is_colour else _MOST_WITH_SHAPES)
+        return local_features(self.planes, self.with_shapes)
 
     def tokens_at(self, zoom: float, settings: Any, threads: int, step: int = 1) -> np.ndarray:
         """That many times as dense as the deep tree's. A `step` of -1 takes them from a mirror."""
@@ -131,7 +130,7 @@ def sight(scan: Scan, window: Window, bands: Bands) -> Sight | None:
         return None
     (top, bottom), (left, right) = (np.subtract(each, int(each[0])) for each in edges)
     shrunk = _resized(filled(values, visible), (left, top, right, bottom), window.shape)
-    return Sight(bands.planes(shrunk), bands.is_colour, bands.picture(shrunk))
+    return Sight(bands.planes(shrunk), bands.with_shapes, bands.picture(shrunk))
 
 
 def _resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:
