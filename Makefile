@@ -16,7 +16,7 @@ TABLES = table1 table2 table3 table4 seeds deza
 FIGURES = figure2 figure3 figure4 figure5 figure6
 STUDIES = readings regions hierarchies superpixels tune-deza bench
 
-.PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks classes details example
+.PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks classes details example classes-example
 .PHONY: train ablation
 .PHONY: $(TABLES) $(FIGURES) $(STUDIES)
 .NOTPARALLEL:
@@ -56,7 +56,7 @@ $(TABLES) $(FIGURES) $(STUDIES): $(VENV)/has-bench bsds
 train ablation sam: $(VENV)/has-bench $(VENV)/has-train bsds
 	@$(BENCHMARKS) $@
 
-example clicks classes details: $(VENV)/has-bench
+example classes-example clicks classes details: $(VENV)/has-bench
 	@$(BENCHMARKS) $@
 
 bsds: $(VENV)/has-base

@@ -17,6 +17,7 @@ TARGETS = {
     "readings": (".paper.tables", "readings"),
     **{f"figure{number}": (".paper.figures", f"figure{number}") for number in range(2, 7)},
     "example": (".paper.figures", "example"),
+    "classes-example": (".classes_example", "classes_example"),
     **{name: (".peers.comparison", name) for name in ("regions", "hierarchies", "sam")},
     "superpixels": (".peers.superpixels", "superpixels"),
     "details": (".drawings", "details"),

@@ -16,7 +16,8 @@ _PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.4, 0.1)
 # Another choice must have fewer errors than this share of the usual one's, by whether the marks
 # meet. Scribbles show no borders and score few places, so they need a wider lead.
 _USUAL, _LEAD = {True: Mix(0.3, 0.4), False: Mix(0, 0.4)}, {True: 0.95, False: 0.85}
-_SHARP_SCALES, _EASY = (0, 1, 2, 4), 0.98  # and the mean IoU that they must have
+_SCRIBBLES_NOISE = 0.01  # in mean IoU, which another choice must also gain
+_SHARP_SCALES, _EASY = (0, 1), 0.98  # and the mean IoU that they must have
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
 _SPLITTING_LEAD = 0.01  # in F1, over the first
 
@@ -39,7 +40,7 @@ class Choice:
                 answers.setdefault(Mix(share, pixel, zoom), []).append(found)
         if sharp:
             answers = {mix: own for mix, own in answers.items() if mix.perceptron == 1}
-        self.mix = self._best(answers, usual._replace(perceptron=1) if sharp else usual)
+        self.mix = self._best(answers, Mix(1, 1, zoom) if sharp else usual)
         self._guesses = [
             trial.learned[mixed(own.astype(np.float32), lesson.seen, self.mix).argmax(0)]
             for lesson, own in zip(trial.scored, odds)
@@ -110,6 +111,7 @@ class Choice:
     def _best(self, answers: Mapping[Mix, list[np.ndarray]], usual: Mix) -> Mix:
         errors = {mix: 1 - np.nanmean(self._overlaps(own)) for mix, own in answers.items()}
         errors[usual] *= _LEAD[self.trial.marks_meet]
+        errors[usual] -= 0 if self.trial.marks_meet else _SCRIBBLES_NOISE
         return min(errors, key=errors.__getitem__)
 
     def _answers(self, lesson: Lesson, chances: np.ndarray, shares: Sequence[float]) -> list:

@@ -19,6 +19,7 @@ _FEWEST_FOR_A_MEAN = 20  # pixels
 _LEAST_SPREAD = 2e-3  # of an input, where the planes have a spread of 1
 _HIDDEN, _DECAY, _RATE, _SHOWN = (48, 24), 0.05, 0.005, 130_000  # the last is pixels, in all
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 20
+_LEAST_GAIN = 0.1
 _UNSEEN = -100  # the log odds of a class without marks
 
 
@@ -72,9 +73,15 @@ def fitted_linear(rows: Rows, basis: Basis, count: int, marks_meet: bool) -> Lin
     return Linear(tokens.astype(np.float32), local.astype(np.float32))
 
 
-def fitted_perceptron(rows: Rows, basis: Basis, count: int, features: int) -> Perceptron:
+def fitted_perceptron(
+    rows: Rows, basis: Basis, count: int, features: int, marks_meet: bool
+) -> Perceptron:
     """The same. Its inputs are the local features, of which it uses the first few, and any more."""
-    is_used = ~np.isin(np.arange(rows.inputs.shape[1] + 1), range(features, len(basis.local_mean)))
+    gains = np.ones(rows.inputs.shape[1], np.float32)
+    gains[features : len(basis.local_mean)] = 0
+    if not marks_meet:  # a few scribbles can be told apart by any feature, by chance
+        shares = _explained_shares(rows) * gains
+        gains *= np.maximum(shares / (shares.max() or 1), _LEAST_GAIN)
     layers = [np.zeros((size + 1, 1)) for size in (rows.inputs.shape[1], 1, 1)]
     if len(known := np.unique(rows.targets)) > 1:
         # Few pixels are repeated, since scikit-learn's rounds have a fixed cost.
@@ -83,16 +90,21 @@ def fitted_perceptron(rows: Rows, basis: Basis, count: int, features: int) -> Pe
         model = MLPClassifier(
             _HIDDEN, alpha=_DECAY, learning_rate_init=_RATE, max_iter=rounds, random_state=0
         )
-        _fit(
-            model, np.tile(rows.inputs * is_used[:-1], (repeats, 1)), np.tile(rows.targets, repeats)
-        )
+        _fit(model, np.tile(rows.inputs * gains, (repeats, 1)), np.tile(rows.targets, repeats))
         layers = [np.vstack(each) for each in zip(model.coefs_, model.intercepts_)]
     matrices = (
-        _from_raw(layers[0] * is_used[:, None], basis),
+        _from_raw(layers[0] * np.append(gains, 1)[:, None], basis),
         layers[1],
         _for_all_classes(layers[2], known, count),
     )
     return Perceptron(*(each.astype(np.float32) for each in matrices))
+
+
+def _explained_shares(rows: Rows) -> np.ndarray:
+    """Of each input's variance, by the classes."""
+    groups = [rows.inputs[rows.targets == each] for each in np.unique(rows.targets)]
+    within = sum(len(each) * each.var(0) for each in groups) / len(rows.inputs)
+    return 1 - (within + 1e-9) / (rows.inputs.var(0) + 1e-9)
 
 
 def _fit(model: Any, inputs: np.ndarray, targets: np.ndarray) -> None:

@@ -114,9 +114,9 @@ class Task:
 
     def _perceptron(self, fold: int | None) -> Perceptron:
         if fold not in self._perceptrons:
-            rows = self._perceptron_rows.only(self._trial.row_folds != fold)
+            trial, rows = self._trial, self._perceptron_rows.only(self._trial.row_folds != fold)
             self._perceptrons[fold] = fitted_perceptron(
-                rows, self._trial.basis, self._count, self._features
+                rows, trial.basis, self._count, self._features, trial.marks_meet
             )
         return self._perceptrons[fold]
 

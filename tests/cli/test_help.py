@@ -7,7 +7,9 @@ from fcr_cli.methods.registry import METHODS
 from tests.helpers import fcr
 
 
-@pytest.mark.parametrize("command", ["", "segment", "cut", "batch", "evaluate", "fuse", "download"])
+@pytest.mark.parametrize(
+    "command", ["", "segment", "cut", "batch", "learn", "evaluate", "fuse", "download"]
+)
 def test_help_has_an_example_and_loads_nothing_heavy(command):
     program = (sys.executable, "-X", "importtime", "-m", "fcr_cli")
     result = fcr(*command.split(), "--help", program=program)
