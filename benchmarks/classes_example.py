@@ -40,7 +40,7 @@ def classes_example(bench: Bench) -> None:
         classes = fcr_cli.learn([image], [marks], list(strokes))
         labels, table = classes.regions(image)
         colours = np.array([class_colour(each) for each in range(len(strokes) + first)], np.uint8)
-        marked = np.where(marks.mask[..., None], rgb, colours[marks.data])
+        marked = np.where(np.ma.getmaskarray(marks)[..., None], rgb, colours[marks.data])
         found = pictures.overlay(labels, rgb // 2 + colours[classes.predict(image)] // 2)
         coins = np.count_nonzero(table["class"] == "coin")
         tiles += [("Strokes", marked), (f"{coins} coins" if coins else ", ".join(strokes), found)]
