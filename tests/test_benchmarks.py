@@ -125,6 +125,13 @@ def test_the_studies_of_peers(data, tmp_path):
     assert float(rows(out / "details.csv")[0]["tree"]) > 0.95
 
 
+@needs_model
+def test_make_classes(data, tmp_path):
+    table = rows(make(data, tmp_path, "classes", limit=1) / "classes.csv")
+    scores = {row["method"]: float(row["value"]) for row in table if row["job"] == "streets"}
+    assert scores["deep"] > max(scores["tree"], scores["forest"]) > 0.1
+
+
 def test_the_rules_target():
     apartness = pytest.importorskip("training.rule").apartness
     # One person's two regions: the sides lie in different ones, in the same one, or in both alike.

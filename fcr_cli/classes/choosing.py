@@ -18,6 +18,7 @@ _PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.4, 0.1)
 _USUAL, _LEAD = {True: Mix(0.3, 0.4), False: Mix(0, 0.4)}, {True: 0.95, False: 0.85}
 _SCRIBBLES_NOISE = 0.01  # in mean IoU, which another choice must also gain
 _SHARP_SCALES, _EASY = (0, 1), 0.98  # and the mean IoU that they must have
+_SHARP_LEAD = 0.005  # in mean IoU, by which all the evidence must beat those
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
 _SPLITTING_LEAD = 0.01  # in F1, over the first
 
@@ -29,18 +30,26 @@ class Choice:
         self.trial, self._task = trial, trial.of_classes()
         self._usual = _USUAL[trial.marks_meet]
         zoom = self._best_zoom()
-        sharp = None if trial.marks_meet else self._sharpest()
-        self._task = sharp or self._task
-        self._task.zoom, usual = zoom, self._usual._replace(zoom=zoom)
-        odds = [np.array(each, np.float16) for _, each in self._task.odds()]
+        # Scribbles do not show where borders lie, and coarse evidence would blur those.
+        sharp = None if trial.marks_meet else self._sharpest(_EASY)
+        if not sharp:
+            self._choose(self._task, self._usual._replace(zoom=zoom), _PERCEPTRON_SHARES)
+            # Fine evidence alone is quick, and holds for things of other sizes than those marked.
+            if trial.marks_meet and (score := np.nanmean(self.overlaps())) >= _EASY:
+                sharp = self._sharpest(score - _SHARP_LEAD)
+        if sharp:
+            self._choose(sharp, Mix(1, 1, zoom), [1])
+
+    def _choose(self, task: Task, usual: Mix, shares: Sequence[float]) -> None:
+        """Take the task, with the best of the perceptron's `shares` and of the pixel's."""
+        trial, self._task, task.zoom = self.trial, task, usual.zoom
+        odds = [np.array(each, np.float16) for _, each in task.odds()]
         answers: dict[Mix, list[np.ndarray]] = {}
-        for (lesson, own), share in product(zip(trial.scored, odds), _PERCEPTRON_SHARES):
+        for (lesson, own), share in product(zip(trial.scored, odds), shares):
             chances = probabilities(own.astype(np.float32), share)
             for pixel, found in zip(_PIXEL_SHARES, self._answers(lesson, chances, _PIXEL_SHARES)):
-                answers.setdefault(Mix(share, pixel, zoom), []).append(found)
-        if sharp:
-            answers = {mix: own for mix, own in answers.items() if mix.perceptron == 1}
-        self.mix = self._best(answers, Mix(1, 1, zoom) if sharp else usual)
+                answers.setdefault(Mix(share, pixel, usual.zoom), []).append(found)
+        self.mix = self._best(answers, usual)
         self._guesses = [
             trial.learned[mixed(own.astype(np.float32), lesson.seen, self.mix).argmax(0)]
             for lesson, own in zip(trial.scored, odds)
@@ -82,17 +91,14 @@ class Choice:
         best = int(merits.argmax())
         return ways[best], task.experts(self.mix) if ways[best].cores else None, scores[best]
 
-    def _sharpest(self) -> Task | None:
-        """The perceptron on the fewest scales that tells scribbles apart, if any does.
-
-        Scribbles do not show where borders lie, and coarse evidence would blur those.
-        """
+    def _sharpest(self, least: float) -> Task | None:
+        """The perceptron on the fewest scales that reaches this mean IoU, if any does."""
         for scales in _SHARP_SCALES:
-            task, answers = self.trial.of_classes(scales), []
+            task, answers = self.trial.of_finest(scales), []
             for lesson in self.trial.scored:
                 odds = task.perceptron_odds(lesson, [lesson.seen.features()])
                 answers.append(self.trial.learned[odds[:, lesson.points.pixels].argmax(0)])
-            if np.nanmean(self._overlaps(answers)) >= _EASY:
+            if np.nanmean(self._overlaps(answers)) >= least:
                 return task
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.classes.legend import BACKGROUND
-from fcr_cli.classes.marks import BLANK, Area, Marks
+from fcr_cli.classes.marks import BLANK, NO_ANSWER, Area, Marks
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.sizes import resampled
 from fcr_cli.kernels.regions import parts_of
@@ -72,7 +72,7 @@ def _sums(result: Marks, truth: Marks, connected: bool) -> dict[str, np.ndarray]
     left_out = ours.is_void[ours.labels]
     theirs = theirs._replace(labels=np.where(left_out, 0, theirs.labels))
     tallies = class_tallies(ours, theirs, len(names))
-    return {name: own for name, own in zip(names[1:], tallies[1:]) if own.any()}
+    return {name: own for name, own in zip(names, tallies) if name and own.any()}
 
 
 def _segments(marks: Marks, names: list[Any], split: Collection[Any]) -> Segments:
@@ -90,7 +90,7 @@ def _segments(marks: Marks, names: list[Any], split: Collection[Any]) -> Segment
         parts, origins = parts_of(labels * is_split[labels])
         labels = np.where(parts > 0, parts + len(areas), labels)
         owners = np.append(owners, origins)
-    is_counted = np.array([each.key not in (None, BACKGROUND) for each in areas])
+    is_counted = np.array([each.key not in (None, NO_ANSWER, BACKGROUND) for each in areas])
     is_crowd = np.array([each.is_crowd for each in areas])
     return Segments(
         labels, classes[owners], is_counted[owners], classes[owners] == 0, is_crowd[owners]

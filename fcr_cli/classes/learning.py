@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fcr_cli.classes.bands import Scan, measured_bands
 from fcr_cli.classes.choosing import Choice, marked_segments
@@ -82,6 +83,12 @@ class _Census:
 
 def learn(examples: Sequence[Example], legend: Legend, settings: Any, threads: int) -> Learned:
     """`settings` are those of a tree, with its model."""
+    # On products this small, more threads only wait for each other, and they round differently.
+    with threadpool_limits(1):
+        return _learned(examples, legend, settings, threads)
+
+
+def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads: int) -> Learned:
     census = _Census(len(legend))
     bands = measured_bands(census.scans(examples), settings.range)
     learned = (np.flatnonzero(census.areas[1:]) + 1).astype(np.uint8)

@@ -10,6 +10,7 @@ from fcr_cli.core.label_arrays import compact, leaving_out
 
 Key = int | str  # a label or a name
 BLANK = 0  # the key of label 0, and of the area outside all shapes
+NO_ANSWER = ""  # the key of a result's pixels that are wrong whatever the truth is
 
 
 class Area(NamedTuple):
@@ -55,6 +56,11 @@ class Marks(NamedTuple):
 
     def ignoring(self, key: Key | None) -> "Marks":
         return self._replace(areas=[Area(None) if a.key == key else a for a in self.areas])
+
+    def without_excuses(self) -> "Marks":
+        """As a result, whose void is scored like the rest."""
+        void = Area(NO_ANSWER if self.has_names else BLANK)
+        return self._replace(areas=[void if each.key is None else each for each in self.areas])
 
     def as_objects(self, name: str) -> "Marks":
         """With each label but 0 as one object of that class."""

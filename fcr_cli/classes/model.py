@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.experts import Experts, Mix, mixed
@@ -88,7 +89,7 @@ class Model:
         needed += (_BYTES_PER_WINDOW_PIXEL + 4 * sum(self.experts.linear.local.shape)) * min(
             work, _WINDOW_SIDE**2
         )
-        with memory_for(float(needed), "crop the image first"):
+        with memory_for(float(needed), "crop the image first"), threadpool_limits(1):
             pyramid = Pyramid(picture, max(work_shape))
             places, chances, cores = self._maps(scan, work_shape, settings, threads)
             places *= resampled(pyramid.work.shown(), work_shape)
@@ -110,7 +111,7 @@ class Model:
         maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
         for window in windows(shape, _WINDOW_SIDE):
             if seen := sight(scan, window, self.bands):
-                if self.experts.need_tokens(self.mix):
+                if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):
                     seen = seen.with_tokens([self.mix.zoom], settings, threads)
                 if self.mix.pixel < 1:
                     seen = seen.with_tree(settings, threads)

@@ -92,6 +92,8 @@ def legend_of(survey: Survey, names: Names | None, is_sure: bool = False) -> Leg
 
 
 def _check_count(found: Mapping[Key, str], survey: Survey) -> None:
+    if len(set(found.values())) < len(found):
+        raise FcrError("two classes have one name; check --names")
     marked = {found.get(key, BACKGROUND) for key in survey.is_object}
     if len(marked) < 2:
         held = f"only one class, {marked.pop()}" if marked else "nothing"
@@ -101,8 +103,6 @@ def _check_count(found: Mapping[Key, str], survey: Survey) -> None:
         )
     if len(found) > MOST_CLASSES:
         raise FcrError(f"there are {len(found)} classes, and at most {MOST_CLASSES} can be learned")
-    if len(set(found.values())) < len(found):
-        raise FcrError("two classes have one name; check --names")
 
 
 def _in_order(named: list[str], stated: Collection[str], names: Names | None) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from fcr_cli.classes.experts import Experts, Linear, Mix, Perceptron, context
 from fcr_cli.classes.fitting import Basis, Rows, fitted_linear, fitted_perceptron
 from fcr_cli.classes.lessons import Lesson, most_varied
-from fcr_cli.classes.local_features import SIGMAS, feature_count
+from fcr_cli.classes.local_features import feature_count
 
 _MOST_FOLDS, _STRIPES, _FEWEST_IMAGES = 5, 4, 3
 _MOST_SCORED = 2_000_000  # pixels in the windows that are scored
@@ -35,12 +35,15 @@ class Trial:
         self.scored = [lessons[each] for each in most_varied(np.array(areas), most)]
         self._targets = learned.searchsorted(classes)
 
-    def of_classes(self, scales: int = len(SIGMAS)) -> "Task":
-        """Its perceptron sees only that many of the finest scales."""
+    def of_classes(self) -> "Task":
+        has_context = self.marks_meet and len(self.learned) <= _MOST_IN_CONTEXT
+        return Task(self, self._targets, len(self.learned), has_context, len(self.basis.local_mean))
+
+    def of_finest(self, scales: int) -> "Task":
+        """The same, for a perceptron that sees only that many of the finest scales."""
         seen = self.lessons[0].seen
         features = feature_count(len(seen.planes), seen.with_shapes, scales)
-        has_context = self.marks_meet and len(self.learned) <= _MOST_IN_CONTEXT
-        return Task(self, self._targets, len(self.learned), has_context, features)
+        return Task(self, self._targets, len(self.learned), False, features)
 
     def of_cores(self) -> "Task":
         is_core = np.concatenate([each.is_core for each in self.lessons])

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 from fcr_cli import FcrError, evaluate, evaluate_folder
 from fcr_cli.files.formats.seg import format_seg
-from fcr_cli.run import evaluate as jobs
+from fcr_cli.run.scoring import evaluate as jobs
 from tests.helpers import fcr, refused, rows, save
 
 pytestmark = pytest.mark.usefixtures("here")

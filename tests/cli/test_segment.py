@@ -38,8 +38,9 @@ def test_the_default_outputs(photo):
 
 def test_every_output_holds_the_same_regions(photo):
     fcr("segment", "a.png", "-o", "out", "--method", "tree", "--save", "all")
-    assert set(contents("out")) == {f"a{each.ending}" for each in OUTPUTS.values()}
-    assert all(read_record(path).fields["method"] == "tree" for path in Path("out").iterdir())
+    written = {f"a{each.ending}" for each in OUTPUTS.values() if not each.needs_classes}
+    assert set(contents("out")) == written | {"data.yaml", ".a.txt.fcr-record"}
+    assert all(read_record(Path("out", name)).fields["method"] == "tree" for name in written)
     labels = load("out/a.labels.png")
     assert np.array_equal(np.load("out/a.npy"), labels)
     assert same_regions(fcr_cli.read_labels("out/a.seg"), labels)

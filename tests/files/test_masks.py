@@ -13,7 +13,7 @@ import fcr_cli
 from fcr_cli import FcrError, read_image
 from fcr_cli.core.pixels import as_raster
 from fcr_cli.files.images.masks import MaskFile
-from fcr_cli.run import segment
+from fcr_cli.files.names import seen_from
 from tests.helpers import fcr, load, refused, save
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -129,7 +129,7 @@ def test_a_mask_on_another_drive(monkeypatch):
         raise ValueError("path is on mount 'D:', start on mount 'C:'")
 
     monkeypatch.setattr("os.path.relpath", as_on_windows)
-    assert segment._seen_from(Path("photos"), Path("m.png")) == str(Path("m.png").resolve())
+    assert seen_from(Path("photos"), Path("m.png")) == Path("m.png").resolve().as_posix()
 
 
 def test_the_faulty_files(data):

@@ -8,10 +8,11 @@ from skimage.segmentation import find_boundaries
 
 from fcr_cli import FcrError, evaluate, evaluate_folder, read_labels
 from fcr_cli.metrics.edges.soft_maps import suppressed
-from fcr_cli.metrics.table import METRICS
+from fcr_cli.metrics.table import CLASS_METRICS, METRICS
 from tests import reference
 from tests.helpers import patches, rows
 
+OF_REGIONS = [each for each in METRICS if each not in CLASS_METRICS]
 seeds = pytest.mark.parametrize("seed", range(8))
 
 
@@ -52,33 +53,22 @@ def test_the_definitions(seed):
 
 @pytest.mark.parametrize("labels", [maps(0, 1)[0], np.zeros((9, 9), int), np.ones((1, 1), int)])
 def test_identity(labels):
-    assert astuple(evaluate(labels, labels, metrics=METRICS))[:-1] == (
-        1,
-        0,
-        0,
-        0,
-        1,
-        1,
-        1,
-        1,
-        1,
-        0,
-        1,
-    )
+    scores = astuple(evaluate(labels, labels, metrics=METRICS))
+    assert scores[:11] + scores[12:] == (1, 0, 0, 0, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1)
 
 
 @seeds
 def test_relabelling(seed):
     first, second = maps(seed, 2)
     values = np.random.default_rng(seed).permutation([0, -1, 4 * 10**9, 2**62 + 1, 2**62])
-    expected = evaluate(first, second, metrics=METRICS)
-    assert evaluate(values[first], values[::-1][second], metrics=METRICS) == expected
+    expected = evaluate(first, second, metrics=OF_REGIONS)
+    assert evaluate(values[first], values[::-1][second], metrics=OF_REGIONS) == expected
 
 
 @seeds
 def test_symmetry_and_the_triangle_inequality(seed):
     a, b, c = maps(seed, 3)
-    there, back = evaluate(a, b, metrics=METRICS), evaluate(b, a, metrics=METRICS)
+    there, back = evaluate(a, b, metrics=OF_REGIONS), evaluate(b, a, metrics=OF_REGIONS)
     assert astuple(there)[:4] == pytest.approx(astuple(back)[:4])
     assert (there.f, there.precision) == pytest.approx((back.f, back.recall))
     assert evaluate(a, c).voi <= there.voi + evaluate(b, c).voi
@@ -91,7 +81,9 @@ def test_ignored_pixels_count_for_nothing():
     scores = evaluate(result, truth, metrics="pri,voi,gce,covering", ignore_label=255)
     assert astuple(scores) == pytest.approx(astuple(expected))
     other = np.where(truth == 255, 9, result)
-    first, second = (evaluate(m, truth, metrics=METRICS, ignore_label=255) for m in (result, other))
+    first, second = (
+        evaluate(m, truth, metrics=OF_REGIONS, ignore_label=255) for m in (result, other)
+    )
     assert astuple(first) == pytest.approx(astuple(second))
 
 

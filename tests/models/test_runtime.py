@@ -22,6 +22,7 @@ def test_an_exported_network_computes_what_the_trained_one_does(tmp_path, photo,
     from training.nets import export, networks
 
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # more would wait for each other while other tests run
     net, inputs = getattr(networks, name)(), {"image": photo[None]}
     if name == "DeepNetwork":
         inputs["tokens"] = np.random.default_rng(0).normal(size=(1, 8, 9, 4, 384)).astype("f4")

@@ -5,7 +5,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.datasets.candidates import Candidate, candidates_in, candidates_under
+from fcr_cli.files.datasets.candidates import (
+    Candidate,
+    all_under,
+    candidates_in,
+    without_annotated_pictures,
+)
 from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.yolo import is_yolo
 from fcr_cli.files.names import PHOTO_SUFFIXES, files_under, image_name, normalised
@@ -22,7 +27,8 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
             given.stat()  # a missing file is named as that
             found = [_whole(given)] if is_geojson(given) else candidates_in(given)
         else:
-            found = [each for each in candidates_under(given) if not each.is_spare or each.id]
+            found = without_annotated_pictures(all_under(given))
+            found = [each for each in found if not each.is_spare or each.id]
             found += [
                 _whole(path, path.parent.relative_to(given).parts)
                 for path in files_under(given)

@@ -53,6 +53,10 @@ def candidates_under(folder: Path, truth: Collection[Path] = ()) -> list[Candida
 
     The annotations in `truth` may lie among the results, and must not win over them.
     """
+    return without_annotated_pictures(_without_mapped_annotations(all_under(folder, truth)))
+
+
+def all_under(folder: Path, truth: Collection[Path] = ()) -> list[Candidate]:
     from fcr_cli.files.formats.annotations import may_be_annotations
 
     found = []
@@ -65,23 +69,23 @@ def candidates_under(folder: Path, truth: Collection[Path] = ()) -> list[Candida
         folders = path.parent.relative_to(folder).parts
         for each in candidates_in(path) if is_wanted else []:
             found.append(each._replace(place=folders + each.place) if each.place else each)
-    return _without_annotated_pictures(found)
+    return found
 
 
-def _without_annotated_pictures(found: list[Candidate]) -> list[Candidate]:
-    """Annotations win over pictures, and yield to files that can only be maps."""
+def _may_be_photo(each: Candidate) -> bool:
+    return each.path.suffix.lower() in PHOTO_SUFFIXES and not read_record(each.path)
+
+
+def _without_mapped_annotations(found: list[Candidate]) -> list[Candidate]:
+    """Annotations yield to files that can only be maps."""
     if not any(each.is_json for each in found):
         return found
-    others = [each for each in found if not each.is_json and not each.is_spare]
-    pictures = {
-        each.path
-        for each in others
-        if each.path.suffix.lower() in PHOTO_SUFFIXES and not read_record(each.path)
-    }
-    mapped = {(each.path.parent, each.name) for each in others if each.path not in pictures}
-    found = [
-        each for each in found if not (each.is_json and (each.path.parent, each.name) in mapped)
-    ]
+    maps = [each for each in found if not (each.is_json or each.is_spare or _may_be_photo(each))]
+    mapped = {(each.path.parent, each.name) for each in maps}
+    return [e for e in found if not (e.is_json and (e.path.parent, e.name) in mapped)]
+
+
+def without_annotated_pictures(found: list[Candidate]) -> list[Candidate]:
     annotations = [each for each in found if each.is_json and not each.is_spare]
     names, files = {each.name for each in annotations}, {each.path for each in annotations}
     # A panoptic file's pictures lie in the folder of its name.
@@ -89,7 +93,7 @@ def _without_annotated_pictures(found: list[Candidate]) -> list[Candidate]:
     return [
         each
         for each in found
-        if not (each.path in pictures and (each.name in names or each.path.parent in folders))
+        if not ((each.name in names or each.path.parent in folders) and _may_be_photo(each))
     ]
 
 

@@ -22,6 +22,7 @@ from fcr_cli.files.datasets.truth import Truth
 from fcr_cli.files.formats.json_fields import cleaned_names
 from fcr_cli.files.names import PHOTO_SUFFIXES, image_name
 from fcr_cli.files.outputs import TIFF_ENDINGS
+from fcr_cli.files.safety.records import read_record
 from fcr_cli.metrics.scoring import Protocol, Result, Scored, score_result
 from fcr_cli.metrics.table import CLASS_METRICS
 from fcr_cli.run.scoring.evaluate import Job, Options
@@ -68,9 +69,10 @@ class ClassJob(Job):
         if image in paired.undetected:
             return Marks(np.zeros(truth.humans[0].shape, np.int32), [Area(BLANK)], are_shapes=True)
         source = Candidate(paired.files[image], (), paired.keys[image])
-        return read_marks(
-            source, partial(self._frame, image), self._of_truth._replace(ignored=None)
-        )
+        reading = self._of_truth._replace(ignored=None)
+        marks = read_marks(source, partial(self._frame, image), reading)
+        # Only our own files say which pixels the user's mask left out.
+        return marks if read_record(source.path) else marks.without_excuses()
 
     def _frame(self, image: str) -> Frame:
         """For shapes that state no size: that of any picture of the image, and best a map's."""

@@ -1,0 +1,201 @@
+"""`fcr learn`, and `--classes` in `segment` and `batch`."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fcr_cli
+from tests.classes.helpers import BERRIES, SHAPE, mean_iou, scene, scribbled
+from tests.helpers import contents, fcr, load, refused, rows, same_regions, save
+
+NEW = scene(10)
+LEARN = ["learn", "photos", "--marks", "marks", "--method", "tree"]
+BATCH = ["batch", "field", "-o", "out", "--classes", "job.fcr"]
+AWKWARD = '+1+1 <b>"é" & $x$'
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    for seed in range(4):
+        save(scene(seed).image, folder / f"photos/{seed}.png")
+    for seed in range(3):
+        save(scribbled(scene(seed).classes + 1).filled(0), folder / f"marks/{seed}.png")
+        save(scene(seed).objects, folder / f"berries/{seed}.png")
+    save(NEW.image, folder / "field/a.png"), save(scene(11).image, folder / "field/sub/b.png")
+    flags = ["--unmarked", "ignore", "--names", f"soil,berry,{AWKWARD}", "-o", "job.fcr"]
+    return folder, fcr(*LEARN, *flags, cwd=folder).stdout
+
+
+@pytest.fixture(autouse=True)
+def job(learned, tmp_path, monkeypatch):
+    shutil.copytree(learned[0], tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_it_reports_each_class(learned):
+    lines = learned[1].splitlines()
+    assert (
+        lines[0]
+        == "Learned 3 classes from 3 images, at full size; passed over 1 image without marks."
+    )
+    assert lines[3].split() == ["berry", "2", "3", "1.00"]
+    assert "Mark more" not in learned[1]
+
+
+def test_it_says_which_class_needs_more_marks():
+    marks = load("marks/0.png")
+    marks[:3, :40] = 4  # no different from the soil
+    save(marks, "marks/0.png")
+    said = fcr(*LEARN, "--unmarked", "ignore", "--names", "4=moss", "-o", "new.fcr").stdout
+    assert "Mark more of: moss (marked in only one image)." in said
+
+
+def test_every_output_carries_the_class():
+    fcr("segment", "field/a.png", "--classes", "job.fcr", "--save", "all", "-o", "out")
+    labels, values = load("out/a.labels.png"), load("out/a.classes.png")
+    assert Image.open("out/a.classes.png").mode == "P"
+    assert mean_iou(values, NEW.classes + 1) > 0.98
+    assert np.array_equal(values, fcr_cli.read_classes("job.fcr").predict(NEW.image))
+    all_names = ["soil", "berry", AWKWARD]
+    names = [all_names[values[labels == n][0] - 1] for n in range(1, labels.max() + 1)]
+    table = rows("out/a.regions.csv")
+    assert [row["class"] for row in table] == [n.replace(AWKWARD, f"'{AWKWARD}") for n in names]
+    assert all(0.5 < float(row["confidence"]) <= 1 for row in table)
+    layer, coco, labelme = (
+        json.loads(Path(f"out/a.{each}").read_text()) for each in ("geojson", "coco.json", "json")
+    )
+    assert [each["properties"]["class"] for each in layer["features"]] == names
+    assert [each["label"] for each in labelme["shapes"]] == names
+    categories = {each["id"]: each["name"] for each in coco["categories"]}
+    assert [categories[each["category_id"]] for each in coco["annotations"]] == names
+    yolo = Path("out/a.txt").read_text().splitlines()
+    assert [all_names[int(line.split()[0])] for line in yolo] == names
+    drawn = [each.get("data-class") for each in ElementTree.parse("out/a.svg").iter()]
+    assert sorted(filter(None, drawn)) == sorted(names)
+    assert load("out/a.overlay.png").shape[0] > SHAPE[0]  # for the legend
+
+
+@pytest.mark.parametrize("kind", ["coco", "labelme", "yolo", "geojson"])
+def test_its_own_shapes_score_as_its_class_map_does(kind):
+    flags = ["--classes", "job.fcr", "--tolerance", 0, "--save", kind, "-o", "out"]
+    fcr("segment", "field/a.png", *flags)
+    Path("truth").mkdir()
+    shutil.move("out/a.classes.png", "truth")
+    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou").overall.miou > 0.99
+
+
+@pytest.mark.parametrize("edited", ["a.json", "a.coco.json", "a.geojson"])
+def test_of_its_own_outputs_the_one_that_was_corrected_is_learned_from(edited):
+    fcr("segment", "field/a.png", *BATCH[2:], "--save", "labels,labelme,coco,geojson,yolo")
+    file = Path("out", edited)
+    file.write_text(file.read_text().replace('"berry"', '"cherry"'))
+    flags = ["--marks", "out", "--unmarked", "ignore", *LEARN[4:], "-o", "new.fcr"]
+    assert "cherry" in fcr("learn", "field", *flags).stdout
+
+
+def test_a_batch_counts_objects_and_resumes():
+    flags = ["--unmarked", "background", "--objects", "berry", "-o", "job.fcr", "--force"]
+    assert "Object F1" in fcr("learn", "photos", "--marks", "berries", *LEARN[4:], *flags).stdout
+    fcr(*BATCH)
+    first, second = rows("out/batch-classes.csv")
+    assert (first["image"], second["image"]) == ("a.png", "sub/b.png")
+    assert int(first["berry_count"]) == int(second["berry_count"]) == BERRIES
+    area = (load("out/a.classes.png") == 1).sum()
+    assert int(first["berry_area"]) == area
+    assert float(first["berry_share"]) == pytest.approx(area / np.prod(SHAPE), abs=1e-4)
+    assert 0.8 < float(first["confidence"]) <= 1
+    save(scene(12).image, "field/c.png")
+    assert re.search("1 done.*2 skipped", fcr(*BATCH).stdout)
+    assert [row["berry_count"] for row in rows("out/batch-classes.csv")] == [str(BERRIES)] * 3
+
+
+def test_a_batch_is_done_again_for_other_classes_but_not_for_a_moved_file():
+    fcr(*BATCH)
+    shutil.move("job.fcr", "moved.fcr")
+    assert "2 skipped" in fcr(*BATCH[:-1], "moved.fcr").stdout
+    fcr(*LEARN, "--unmarked", "ignore", "--names", "a,b,c", "-o", "job.fcr")
+    assert "2 done" in fcr(*BATCH).stdout
+    assert "c_share" in rows("out/batch-classes.csv")[0]
+
+
+def test_workers_a_cluster_and_a_config_file_give_the_same_files():
+    distributed = pytest.importorskip("distributed")
+    fcr(*BATCH, "--jobs", 1)
+    wanted = contents("out", but=["batch.csv"])
+    Path("settings").mkdir()
+    Path("settings/job.toml").write_text('classes = "../job.fcr"')
+    fcr("batch", "field", "-o", "second", "--config", "settings/job.toml", "--jobs", 2)
+    assert contents("second", but=["batch.csv"]) == wanted
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster:
+        fcr("batch", "field", "-o", "third", *BATCH[4:], "--scheduler", cluster.scheduler_address)
+    assert contents("third", but=["batch.csv"]) == wanted
+
+
+def test_masked_pixels_have_no_class_and_no_share():
+    visible = np.indices(SHAPE)[1] < 80
+    save(visible, "mask.png")
+    fcr("batch", "field/a.png", *BATCH[2:], "--mask", "mask.png")
+    assert np.array_equal(load("out/a.classes.png") == 255, ~visible)
+    (row,) = rows("out/batch-classes.csv")
+    assert float(row["soil_share"]) + float(row["berry_share"]) == pytest.approx(1, abs=1e-3)
+
+
+def test_an_image_with_other_bands_is_one_failure_of_a_batch():
+    save(NEW.image[..., 0], "field/grey.png")
+    assert "grey.png: has 1 band of 8 bits, and the classes" in fcr(*BATCH, status=1).stderr
+    assert len(rows("out/batch-classes.csv")) == 2
+
+
+def test_a_map_with_finer_pixels_is_seen_at_the_learned_scale():
+    rasterio = pytest.importorskip("rasterio")
+
+    def write(name, pixels, metres):
+        place = "EPSG:32633", rasterio.Affine(metres, 0, 500_000, 0, -metres, 5_400_000)
+        with rasterio.open(name, "w", "GTiff", *pixels.shape[1::-1], 3, *place, "uint8") as file:
+            file.write(np.moveaxis(pixels, 2, 0))
+        return place
+
+    for seed in range(3):
+        write(f"{seed}.tif", scene(seed).image, 1)
+    flags = ["--unmarked", "background", "--objects", "berry", *LEARN[4:], "-o", "maps.fcr"]
+    fcr("learn", "0.tif", "1.tif", "2.tif", "--marks", "berries", *flags)
+    place = write("fine.tif", NEW.image.repeat(4, 0).repeat(4, 1), 0.25)
+    fcr("batch", "fine.tif", "-o", "out", "--classes", "maps.fcr")
+    (row,) = rows("out/batch-classes.csv")
+    assert int(row["berry_count"]) == BERRIES
+    assert float(row["berry_area_m2"]) == pytest.approx((NEW.objects > 0).sum(), rel=0.05)
+    with rasterio.open("out/fine.classes.tif") as file:
+        assert (file.crs, file.transform, file.nodata) == (*place, 255)
+        assert same_regions(file.read(1), load("out/fine.classes.png"))
+
+
+def test_what_0_means_is_never_guessed():
+    assert "--unmarked" in refused(*LEARN, "-o", "new.fcr", status=2)
+
+
+def test_marks_of_one_class_or_another_size_get_one_line():
+    words = [*LEARN, "--unmarked", "ignore", "-o", "new.fcr"]
+    for seed in range(3):
+        save(np.minimum(load(f"marks/{seed}.png"), 1), f"marks/{seed}.png")
+    assert "only one class" in refused(*words)
+    save(load("marks/1.png")[:50], "marks/1.png")
+    assert "marks/1.png: is 128x50 and photos/1.png is 128x96" in refused(*words)
+
+
+def test_it_replaces_only_what_was_learned_from_the_same_marks():
+    words = ["learn", "photos", "--marks", "berries", "--unmarked", "background", *LEARN[4:]]
+    assert "--force" in refused(*words, "-o", "job.fcr")
+    assert "input" in refused(*words, "-o", "berries/0.png", "--force")
+
+
+@pytest.mark.parametrize("flags", [["--method", "fcr"], ["--regions", 5], ["--save", "html"]])
+def test_classes_bring_their_own_settings(flags):
+    assert "classes" in refused("segment", "field/a.png", "--classes", "job.fcr", *flags, status=2)
