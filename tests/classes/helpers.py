@@ -20,7 +20,7 @@ class Scene(NamedTuple):
 def scene(seed):
     rng, (y, x) = np.random.default_rng(seed), np.indices(SHAPE)
     pair = rng.integers([14, 14], [26, 50])
-    centres = [pair, pair + [rng.integers(-3, 4), 2 * RADIUS - 2]]
+    centres = [pair, np.add(pair, [rng.integers(-3, 4), 2 * RADIUS - 2])]
     centres += [rng.integers([52, left], [84, left + 4]) for left in (12, 38, 64)]
     distances = np.array([np.hypot(y - row, x - column) for row, column in centres])
     objects = np.where(distances.min(0) < RADIUS, distances.argmin(0) + 1, 0).astype(np.uint8)

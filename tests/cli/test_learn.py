@@ -88,7 +88,8 @@ def test_its_own_shapes_score_as_its_class_map_does(kind):
     fcr("segment", "field/a.png", *flags)
     Path("truth").mkdir()
     shutil.move("out/a.classes.png", "truth")
-    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou").overall.miou > 0.99
+    least = 0.9 if kind == "labelme" else 0.99  # LabelMe fills the pixels on an outline too
+    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou").overall.miou > least
 
 
 @pytest.mark.parametrize("edited", ["a.json", "a.coco.json", "a.geojson"])

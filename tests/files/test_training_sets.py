@@ -28,9 +28,11 @@ def listed(data):
     }
 
 def drawn(item, names):
-    size = item.media.size
+    def mask(points):
+        return coco.decode(coco.frPyObjects([points], *item.media.size))[..., 0].tolist()
+
     return [
-        (names[each.label].name, coco.decode(coco.frPyObjects([each.points], *size))[..., 0].tolist())
+        (names[each.label].name, mask(each.points))
         for each in item.annotations if each.type == datumaro.AnnotationType.polygon
     ]
 
