@@ -41,7 +41,7 @@ _HEADER = [
     "predicting ÷ the forest",
     "learning ÷ predicting",
 ]
-_TREES, _PIXELS, _TIMED = 100, 12_500, 3
+_TREES, _PIXELS, _TIMED = 100, 18_000, 3
 _BACKGROUND, _CORE, _RIM = 1, 2, 3
 _SMALLEST_SHARE = 1 / 6  # of the usual object
 

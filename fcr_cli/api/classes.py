@@ -132,7 +132,8 @@ def learn(
     marks : a list of (H, W) arrays of whole numbers
         One for each image, masked where it is unmarked. Every other value is a class, and 0 is
         "background" unless it is given a name.
-    names : a list in the order of the values, or a dict by value, optional
+    names : a list, or a dict by value, optional
+        A list has a name for each value that is marked, in rising order. It may leave out 0's.
     objects : str, optional
         Says that each value but 0 is one object of the class of this name.
     method : "deep" or "tree"
@@ -173,7 +174,7 @@ def learn(
         for i in range(len(marks))
     )
     given = None if names is None else cleaned_names(CLASS_NAMES.check("names", names))
-    teaching = Teaching.of(marked, given, is_sure=True)
+    teaching = Teaching.of(marked, given, are_labels=True, is_sure=True)
     model, reports, _ = teaching.learned(chosen, THREADS.check("threads", threads))
     scores = {each.name: own.overlap for each, own in zip(model.legend, reports)}
     return Classes(LearnedClasses.of(model, chosen), scores)

@@ -43,7 +43,7 @@ def compared(
 
 def _named(marks: Marks, other: Marks, names: Mapping[int, str] | None) -> Marks:
     """With a name in place of each label."""
-    has_labels = any(isinstance(each.key, int) and each.key != BLANK for each in marks.areas)
+    has_labels = any(each.has_label for each in marks.areas)
     meaning = other.meaning if names is None else names
     if isinstance(meaning, str):
         marks, meaning = marks.as_objects(meaning), {}
@@ -53,10 +53,15 @@ def _named(marks: Marks, other: Marks, names: Mapping[int, str] | None) -> Marks
             "are with --names a,b,c, or with --objects NAME if each is one object"
         )
     known: dict[Any, str] = {BLANK: BACKGROUND, **(meaning or {})}
+    # Beside shapes, 0 is the area outside them, even if a category has that id.
+    has_outside = marks.are_shapes or (other.are_shapes and names is None)
 
     def named(area: Area) -> Area:
-        is_label = isinstance(area.key, int)
-        return area._replace(key=known.get(area.key, str(area.key))) if is_label else area
+        if not isinstance(area.key, int):
+            return area
+        if has_outside and not area.has_label:
+            return area._replace(key=BACKGROUND)
+        return area._replace(key=known.get(area.key, str(area.key)))
 
     return marks._replace(areas=list(map(named, marks.areas)))
 

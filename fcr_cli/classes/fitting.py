@@ -79,11 +79,11 @@ def fitted_perceptron(
     """The same. Its inputs are the local features, of which it uses the first few, and any more."""
     gains = np.ones(rows.inputs.shape[1], np.float32)
     gains[features : len(basis.local_mean)] = 0
-    if not marks_meet:  # a few scribbles can be told apart by any feature, by chance
-        shares = _explained_shares(rows) * gains
-        gains *= np.maximum(shares / (shares.max() or 1), _LEAST_GAIN)
     layers = [np.zeros((size + 1, 1)) for size in (rows.inputs.shape[1], 1, 1)]
     if len(known := np.unique(rows.targets)) > 1:
+        if not marks_meet:  # a few scribbles can be told apart by any feature, by chance
+            shares = _explained_shares(rows) * gains
+            gains *= np.maximum(shares / (shares.max() or 1), _LEAST_GAIN)
         # Few pixels are repeated, since scikit-learn's rounds have a fixed cost.
         repeats = max(_SHOWN // (_MOST_ROUNDS * len(rows.inputs)), 1)
         rounds = max(_SHOWN // (repeats * len(rows.inputs)), _FEWEST_ROUNDS)

@@ -107,7 +107,8 @@ def _interpolated(grid: np.ndarray, window: Window, pixels: np.ndarray) -> np.nd
 
 def _best_windows(truth: Truth, work_shape: tuple[int, int], allowance: float) -> list[Window]:
     """Those with marks. Each next one has the most of the classes that have had the least."""
-    side = max(work_shape) if max(work_shape) <= _WHOLE_SIDE else _WINDOW_SIDE
+    is_whole = max(work_shape) <= _WHOLE_SIDE and np.prod(work_shape) <= allowance
+    side = max(work_shape) if is_whole else _WINDOW_SIDE
     offered, count = windows(work_shape, side), int(truth.classes.max()) + 1
     parts = (truth.classes[each.core_at(truth.classes.shape)].reshape(-1) for each in offered)
     areas = np.array([np.bincount(each, minlength=count)[1:] for each in parts])

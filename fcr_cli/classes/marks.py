@@ -18,6 +18,12 @@ class Area(NamedTuple):
     is_object: bool = False
     is_crowd: bool = False  # several objects that were not told apart
 
+    @property
+    def has_label(self) -> bool:
+        """An object's may be 0, as a COCO category's id is."""
+        is_shape = self.is_object or self.is_crowd
+        return isinstance(self.key, int) and (self.key != BLANK or is_shape)
+
 
 class Marks(NamedTuple):
     numbers: np.ndarray  # (H, W): each pixel's place in `areas`
@@ -54,8 +60,8 @@ class Marks(NamedTuple):
         """The areas' numbers, masked where they are unmarked."""
         return leaving_out(self.numbers, [n for n, a in enumerate(self.areas) if a.key is None])
 
-    def ignoring(self, key: Key | None) -> "Marks":
-        return self._replace(areas=[Area(None) if a.key == key else a for a in self.areas])
+    def ignoring(self, *keys: Key) -> "Marks":
+        return self._replace(areas=[Area(None) if a.key in keys else a for a in self.areas])
 
     def without_excuses(self) -> "Marks":
         """As a result, whose void is scored like the rest."""
@@ -64,9 +70,7 @@ class Marks(NamedTuple):
 
     def as_objects(self, name: str) -> "Marks":
         """With each label but 0 as one object of that class."""
-        is_label = [isinstance(each.key, int) and each.key != BLANK for each in self.areas]
-        areas = [Area(name, True) if own else each for each, own in zip(self.areas, is_label)]
-        return self._replace(areas=areas)
+        return self._replace(areas=[Area(name, True) if a.has_label else a for a in self.areas])
 
 
 class Truth(NamedTuple):

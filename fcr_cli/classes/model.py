@@ -23,6 +23,7 @@ _SAME_PIXEL_SIZE = 0.05  # a smaller difference is not worth resampling for
 _MOST_ENLARGED = 4
 _DIGITS = 4  # of a confidence
 _BYTES_PER_FULL_PIXEL, _BYTES_PER_WORK_PIXEL, _BYTES_PER_WINDOW_PIXEL = 24, 60, 600
+_BYTES_PER_CLASS = 16  # in each pixel of a window
 
 
 class Named(NamedTuple):
@@ -86,9 +87,8 @@ class Model:
         work_shape = self.scale.work_shape(scan)
         work = work_shape[0] * work_shape[1]
         needed = _BYTES_PER_FULL_PIXEL * np.prod(shape) + _BYTES_PER_WORK_PIXEL * work
-        needed += (_BYTES_PER_WINDOW_PIXEL + 4 * sum(self.experts.linear.local.shape)) * min(
-            work, _WINDOW_SIDE**2
-        )
+        per_pixel = 4 * len(self.experts.linear.local) + _BYTES_PER_CLASS * len(self.learned)
+        needed += (_BYTES_PER_WINDOW_PIXEL + per_pixel) * min(work, _WINDOW_SIDE**2)
         with memory_for(float(needed), "crop the image first"), threadpool_limits(1):
             pyramid = Pyramid(picture, max(work_shape))
             places, chances, cores = self._maps(scan, work_shape, settings, threads)

@@ -24,6 +24,7 @@ _MOST_UNNAMED = 32  # more labels than this are objects, or the blends of a soft
 class Survey:
     """What all the marks hold."""
 
+    are_labels: bool = False  # the user says so, whatever colours they have
     is_object: dict[Key, bool] = field(default_factory=dict)  # for each key that occurs
     stated: dict[str, None] = field(default_factory=dict)
     colours: dict[Key, Colour] = field(default_factory=dict)
@@ -36,7 +37,13 @@ class Survey:
                 self.is_object[key] = self.is_object.get(key, False) or is_object
                 keys[key] += size
         self.stated |= dict.fromkeys(marks.stated)
-        self.colours = dict(marks.colours) | self.colours
+        for key in keys.keys() & marks.colours.keys():
+            colour = self.colours.setdefault(key, marks.colours[key])
+            if isinstance(key, int) and colour != marks.colours[key] and not self.are_labels:
+                raise FcrError(
+                    f"the marks' palettes give label {key} different colours; if the colours are "
+                    "the classes, save them as RGB, and if the labels are, add --labels"
+                )
         return keys
 
 
@@ -60,7 +67,10 @@ def labels_named(names: Any) -> dict[int, str]:
 
 
 def legend_of(survey: Survey, names: Names | None, is_sure: bool = False) -> Legend:
-    """Classes keep the marks' own values where a class map can hold them, or else count from 1."""
+    """Classes keep the marks' own values where a class map can hold them, or else count from 1.
+
+    `is_sure` says that 0 and 255 are labels like any other.
+    """
     keys = survey.is_object.keys() - {BACKGROUND}
     labels = sorted(key for key in keys if isinstance(key, int))
     named = sorted(key for key in keys if isinstance(key, str))
@@ -74,7 +84,7 @@ def legend_of(survey: Survey, names: Names | None, is_sure: bool = False) -> Leg
         found = {name: name for name in _in_order(named, survey.stated, names)}
         found = ({BLANK: BACKGROUND} if labels else {}) | found
     else:
-        found = dict(named_labels(labels, names, survey.colours).items())
+        found = dict(named_labels(labels, names, survey.colours, is_sure).items())
         _check_meant(labels, found, survey.colours, is_sure)
     if BACKGROUND in survey.is_object and BACKGROUND not in found.values():
         found = {BACKGROUND: BACKGROUND} | found
@@ -85,7 +95,8 @@ def legend_of(survey: Survey, names: Names | None, is_sure: bool = False) -> Leg
     for key, name in found.items():
         number = others.index(key) + 1 if key in others else 0
         label = key if isinstance(key, int) and not named else None
-        colour = survey.colours.get(key, class_colour(number))
+        colour = survey.colours.get(key, (0, 0, 0))
+        colour = colour if len(set(colour)) > 1 else class_colour(number)  # greys look alike
         is_object = survey.is_object.get(key, False) and name != BACKGROUND
         legend.append(Class(name, int(key) if are_own else number, colour, label, is_object))
     return tuple(legend)
@@ -114,17 +125,18 @@ def _in_order(named: list[str], stated: Collection[str], names: Names | None) ->
 
 
 def named_labels(
-    labels: list[int], names: Names | None, colours: Mapping[Key, Colour]
+    labels: list[int], names: Names | None, colours: Mapping[Key, Colour], is_sure: bool
 ) -> dict[int, str]:
     """A name for each of the rising `labels`, and for any further ones that `names` lists."""
     usual = {label: _usual_name(label, colours) for label in labels}
     shown = some([name for label, name in usual.items() if label != BLANK])
     if isinstance(names, Mapping):
-        given = labels_named(names)
+        by_colour: dict[Any, Any] = {colours[n]: n for n in labels if n in colours}
+        given = labels_named({by_colour.get(key, key): name for key, name in names.items()})
         if strays := [name for label, name in given.items() if label not in usual]:
             raise FcrError(f"no mark has the label or colour of {strays[0]}; they have {shown}")
     else:
-        given = _by_place(labels, names, shown) if names else {}
+        given = _by_place(labels, names, shown, is_sure) if names else {}
     return dict(sorted((usual | given).items()))
 
 
@@ -146,22 +158,27 @@ def _check_meant(
         )
 
 
-def _by_place(labels: list[int], names: Sequence[str], shown: str) -> dict[int, str]:
+def _by_place(labels: list[int], names: Sequence[str], shown: str, is_sure: bool) -> dict[int, str]:
     others = [label for label in labels if label != BLANK]
-    highest, count = max(labels, default=0), len(names)
+    highest = max(labels, default=0)
     if highest > LEFT_OUT_VALUE and len(others) > 1:
         raise FcrError(
             f"{shown} have no order; pair each with its name, as in --names '#ff0000=crop,...'"
         )
-    if names[0] == BACKGROUND and count > highest:
-        return labels_named(names)
-    if count != highest:
-        for fitting in (others, labels):
-            if count == len(fitting):
-                return dict(zip(fitting, names))
-    if count < highest or min(labels, default=0) < 0:
-        raise FcrError(f"--names has {counted(count, 'name')}, and the marks hold {shown}")
-    return labels_named(names)
+    if BLANK in labels and names[0] == BACKGROUND:
+        names = names[1:]
+    elif BLANK in labels and len(names) == len(labels) and is_sure:
+        return dict(zip(labels, names))
+    elif len(names) == len(labels) > len(others) or (
+        names[0] == BACKGROUND and len(names) > highest
+    ):
+        pairs = ",".join(f"{n}={name}" for n, name in zip(labels, names[-len(labels) :]))
+        raise FcrError(f"--names could count from 0 or from 1; give each its label, as in {pairs}")
+    if len(names) >= highest and min(labels, default=0) >= 0:
+        return dict(enumerate(names, 1))
+    if len(names) != len(others):
+        raise FcrError(f"--names has {counted(len(names), 'name')}, and the marks hold {shown}")
+    return dict(zip(others, names))
 
 
 def _usual_name(label: int, colours: Mapping[Key, Colour]) -> str:

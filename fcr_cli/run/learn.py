@@ -63,7 +63,7 @@ def learn_to_file(
     request: Request,
     progress: Callable[..., Iterable],
 ) -> Outcome:
-    photos = photos_in(inputs)
+    photos = _photos(inputs, marks)
     pairs, notes = _pairs(photos, marks)
     record = Record.plain(kind="learned", marks=path_digest(marks))
     check_not_input(output, [*photos, *(each.path for each in pairs.values())])
@@ -78,12 +78,21 @@ def learn_to_file(
         )
         for photo, own in pairs.items()
     ]
-    teaching = Teaching.of(progress(images, total=len(images)), cleaned_names(options.names))
+    names = cleaned_names(options.names)
+    teaching = Teaching.of(progress(images, total=len(images)), names, options.labels, False)
     learned = teaching.learned(request.settings, request.threads)
     write_whole({output: LearnedClasses.of(learned.model, request.settings).content(record)})
     if unmarked := len(photos) - teaching.marked:
         notes.insert(0, f"passed over {counted(unmarked, 'image')} without marks")
     return Outcome(learned, teaching, [*notes, *remarks])
+
+
+def _photos(inputs: Sequence[Path], marks: Path) -> list[Path]:
+    """Without marks that lie somewhere inside a folder of them."""
+    photos, place = photos_in(inputs), marks.resolve()
+    if any(each.resolve() in place.parents for each in inputs):
+        return [each for each in photos if not each.resolve().is_relative_to(place)]
+    return photos
 
 
 def _pairs(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
@@ -110,7 +119,10 @@ def _marks(photo: Path, source: Candidate, options: Options) -> Marks:
     marks = read_marks(source, lambda: frame, options.reading)
     with about(source.path):
         check_marks_size(marks, frame.shape, str(photo))
-        if options.unmarked is None and any(each.key == BLANK for each in marks.present()):
+        keys = {each.key for each in marks.present()}
+        if marks.are_shapes and keys == {BLANK}:  # files list images that nobody has marked yet
+            return marks.ignoring(BLANK)
+        if options.unmarked is None and BLANK in keys:
             raise SettingError(
                 "has pixels that are 0, black or outside all shapes; say with --unmarked ignore "
                 "that they may be anything, or with --unmarked background that they are a class"

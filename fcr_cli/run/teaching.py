@@ -33,10 +33,10 @@ class Teaching:
 
     @classmethod
     def of(
-        cls, images: Iterable[MarkedImage], names: Names | None, is_sure: bool = False
+        cls, images: Iterable[MarkedImage], names: Names | None, are_labels: bool, is_sure: bool
     ) -> "Teaching":
-        """`is_sure` says that 255 is a class like any other."""
-        survey = Survey()
+        """The last two are as for `Survey` and `legend_of`."""
+        survey = Survey(are_labels)
         held = [(image, survey.add(image.marks())) for image in images]
         legend = legend_of(survey, names, is_sure)
         places, areas = places_in(legend), np.zeros((len(held), len(legend)))

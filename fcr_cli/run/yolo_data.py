@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.formats.yolo import data_bytes, read_names, shape_classes
+from fcr_cli.core.words import some
+from fcr_cli.files.formats.yolo import data_bytes, is_yolo, names_near, read_names, shape_classes
 from fcr_cli.files.names import printable, seen_from
 from fcr_cli.files.outputs import YOLO_DATA
 from fcr_cli.files.safety.records import Record, sealed
@@ -14,11 +15,15 @@ from fcr_cli.run.request import Request
 
 def check_yolo_data(output: Path, request: Request) -> None:
     """The files that are there already go by its numbers, so those must keep their names."""
-    path = output / YOLO_DATA
-    if path.exists() and not request.force and list(read_names(path)) != _names(request):
+    path, names = output / YOLO_DATA, _names(request)
+    if path.exists():
+        listed = read_names(path)
+    else:  # as in a user's data set, whose list lies above its labels
+        listed = names_near(output, names) if any(map(is_yolo, output.rglob("*.txt"))) else ()
+    if (path.exists() or listed) and list(listed) != names and not request.force:
         raise FcrError(
-            f"{path} lists other classes, which the YOLO files there are numbered by; "
-            "replace it with --force, or choose another place with -o"
+            f"the YOLO files in {output} are numbered by other classes ({some(listed) or 'none'}); "
+            "choose another place with -o, or number them anew with --force"
         )
 
 

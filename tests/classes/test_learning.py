@@ -2,16 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data as samples
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 import fcr_cli
-from fcr_cli.classes import learning, lessons, model
+from fcr_cli.classes import learning, lessons, model, windows
 from fcr_cli.classes.marks import Marks
 from fcr_cli.run.teaching import MarkedImage, Teaching
 from tests.classes.helpers import BERRIES, SHAPE, mean_iou, scene, scribbled
-from tests.helpers import HIERARCHIES, assert_valid, needs_model
+from tests.helpers import HIERARCHIES, assert_valid, needs_model, patches
 
 SCENES, NEW = [scene(seed) for seed in range(3)], scene(10)
 IMAGES, CLASSES, OBJECTS = zip(*SCENES)
@@ -108,11 +109,26 @@ def test_left_out_pixels_stay_out_and_teach_nothing(classes):
     assert mean_iou(learned(clear, wrong).predict(NEW.image), NEW.classes) > 0.98
 
 
-def test_windows_leave_no_seam(classes, monkeypatch):
-    large = np.tile(NEW.image, (3, 2, 1))
-    whole = classes.predict(large)
-    monkeypatch.setattr(model, "_WINDOW_SIDE", 70)
-    assert (classes.predict(large) != whole).mean() < 1e-3
+def test_windows_leave_no_seam(monkeypatch):
+    def job(seed):
+        """Two classes that differ only in the spread of their noise."""
+        marks = patches(np.random.default_rng(seed), (200, 200), 9) % 2
+        return np.random.default_rng(seed).normal(0, 1 + marks), marks
+
+    found, image = learned(*zip(job(0), job(1))), job(2)[0]
+    whole = found.predict(image)
+    monkeypatch.setattr(model, "_WINDOW_SIDE", 50)
+    differing = (found.predict(image) != whole).mean()
+    monkeypatch.setattr(windows, "MARGIN", 0)
+    assert differing < 0.3 * (found.predict(image) != whole).mean()
+
+
+def test_one_marked_pixel_for_each_class_is_enough_to_run():
+    marks = np.ma.masked_all(SHAPE, int)
+    for value in range(3):
+        places = np.argwhere(ndimage.binary_erosion(CLASSES[0] == value, iterations=4))
+        marks[tuple(places[0])] = value
+    assert (learned(IMAGES[:1], [marks]).predict(NEW.image) == NEW.classes).mean() > 0.8
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 300), (17, 3)])
@@ -138,7 +154,7 @@ def test_of_many_images_a_few_are_taken_and_those_have_every_class():
             str(number), None, lambda: Marks.of(np.array([[1, 2, 2 + (number == 321)]]))
         )
 
-    teaching = Teaching.of(map(marked, range(500)), None)
+    teaching = Teaching.of(map(marked, range(500)), None, True, True)
     assert (teaching.marked, len(teaching.chosen)) == (500, learning.MOST_IMAGES)
     assert "321" in [each.name for each in teaching.chosen]
 
@@ -149,6 +165,8 @@ def test_of_a_large_image_a_few_windows_are_taken_and_those_have_every_class():
     chosen = lessons._best_windows(lessons.Truth(marks, marks), marks.shape, 1e6)
     assert sum(np.prod(each.shape) for each in chosen) < 1.2e6
     assert any((marks[each.core] == 2).any() for each in chosen)
+    (only,) = lessons._best_windows(lessons.Truth(marks[:800, :800], marks), (800, 800), 2e5)
+    assert np.prod(only.shape) < 2.1e5
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -79,7 +81,11 @@ def test_every_output_carries_the_class():
     assert [all_names[int(line.split()[0])] for line in yolo] == names
     drawn = [each.get("data-class") for each in ElementTree.parse("out/a.svg").iter()]
     assert sorted(filter(None, drawn)) == sorted(names)
-    assert load("out/a.overlay.png").shape[0] > SHAPE[0]  # for the legend
+    with closing(sqlite3.connect("out/a.gpkg")) as base:
+        assert [name for (name,) in base.execute("SELECT class FROM regions")] == names
+    legend = load("out/a.overlay.png")[SHAPE[0] :]
+    for colour in np.reshape(Image.open("out/a.classes.png").getpalette(), (-1, 3))[1:4]:
+        assert (legend == colour).all(2).any()
 
 
 @pytest.mark.parametrize("kind", ["coco", "labelme", "yolo", "geojson"])
@@ -99,6 +105,51 @@ def test_of_its_own_outputs_the_one_that_was_corrected_is_learned_from(edited):
     file.write_text(file.read_text().replace('"berry"', '"cherry"'))
     flags = ["--marks", "out", "--unmarked", "ignore", *LEARN[4:], "-o", "new.fcr"]
     assert "cherry" in fcr("learn", "field", *flags).stdout
+
+
+def test_a_class_map_that_was_painted_over_keeps_its_classes():
+    fcr(*BATCH, "--save", "labels,coco")
+    fcr("segment", "photos/0.png", *BATCH[2:])
+    painted = np.array(Image.open("out/a.classes.png").convert("RGB"))
+    painted[:48] = painted[NEW.classes == 1][0]
+    save(painted, "out/a.classes.png")
+    save(np.where(np.indices(SHAPE)[0] < 48, 2, NEW.classes + 1).astype(np.uint8), "truth/a.png")
+    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou").overall.miou > 0.98
+
+
+def test_images_that_no_shape_touches_are_not_taught_as_background():
+    fcr("segment", "photos/0.png", *BATCH[4:], "--save", "coco")
+    content = json.loads(Path("0.coco.json").read_text())
+    content["images"].append(content["images"][0] | {"id": 2, "file_name": "1.png"})
+    Path("all.json").write_text(json.dumps(content))
+    flags = ["--marks", "all.json", "--unmarked", "background", *LEARN[4:], "-o", "new.fcr"]
+    assert "from 1 image," in fcr("learn", "photos", *flags).stdout
+
+
+def test_marks_may_lie_inside_the_folder_of_images():
+    shutil.move("marks", "photos")
+    flags = ["--marks", "photos/marks", "--unmarked", "ignore", *LEARN[4:], "-o", "new.fcr"]
+    assert "passed over 1 image " in fcr("learn", "photos", *flags).stdout
+
+
+def test_a_users_yolo_files_keep_their_content_and_their_names():
+    Path("set/labels").mkdir(parents=True)
+    Path("set/labels/a.txt").touch()
+    words = ["segment", "field/a.png", *BATCH[4:], "--save", "yolo", "-o", "set/labels"]
+    assert "a.txt was not made by fcr" in refused(*words)
+    Path("set/labels/a.txt").rename("set/labels/other.txt")
+    Path("set/data.yaml").write_text("names: [berry, soil]")
+    assert "numbered by other classes (berry" in refused(*words)
+
+
+def test_coco_ids_are_not_taken_for_values_that_differ():
+    fcr_cli.learn([NEW.image], [NEW.classes], ["a", "b", "c"], method="tree").save("job.fcr")
+    fcr("segment", "field/a.png", *BATCH[4:], "--save", "coco")
+    save(NEW.classes, "truth/a.png")
+    with pytest.raises(fcr_cli.FcrError, match="--names"):
+        fcr_cli.evaluate_folder("a.coco.json", "truth", metrics="miou")
+    found = fcr_cli.evaluate_folder("a.coco.json", "truth", metrics="miou", names="0=a,1=b,2=c")
+    assert found.overall.miou > 0.9
 
 
 def test_a_batch_counts_objects_and_resumes():

@@ -80,6 +80,7 @@ def test_a_damaged_file_is_refused(content):
 
 
 def test_it_is_arrays_and_json():
-    with np.load(STORED / "deep.fcr", allow_pickle=False) as archive:
+    fcr_cli.read_classes(STORED / "tree.fcr").save("again.fcr")
+    with np.load("again.fcr", allow_pickle=False) as archive:
         assert json.loads(archive["classes.json"])["format"] == 1
         assert {archive[name].dtype.name for name in archive if "." not in name} == {"float32"}

@@ -9,6 +9,7 @@ import shapely
 from PIL import Image
 
 from fcr_cli import FcrError
+from fcr_cli.classes.naming import Survey, legend_of
 from fcr_cli.files.classes.finding import marks_under, paired
 from fcr_cli.files.classes.reading import Frame, MarksReading, read_frame, read_marks
 from fcr_cli.files.datasets.candidates import Candidate
@@ -73,7 +74,24 @@ def test_a_palette_image_gives_its_indices_and_keeps_its_colours():
     picture.putpalette([0, 0, 0, 200, 0, 0, 0, 0, 90])
     picture.save("m.png")
     assert np.array_equal(keys("m.png"), LABELS)
-    assert read("m.png").colours == {1: (200, 0, 0), 2: (0, 0, 90)}
+    assert read("m.png").colours == {0: (0, 0, 0), 1: (200, 0, 0), 2: (0, 0, 90)}
+    assert set(keys("m.png", ignored=(0, 0, 90)).ravel()) == {0, 1, None}
+
+
+def test_palettes_in_any_order_are_not_taken_for_labels():
+    def with_palette(name, *colours):
+        picture = Image.fromarray(LABELS)
+        picture.putpalette(np.ravel(colours).tolist())
+        picture.save(name)
+        return name
+
+    black, red, blue = (0, 0, 0), (255, 0, 0), (0, 0, 255)
+    with pytest.raises(FcrError, match="has a colour at 0"):
+        read(with_palette("m.png", red, black, blue))
+    (survey := Survey()).add(read(with_palette("m.png", black, red, blue)))
+    assert [each.name for each in legend_of(survey, {blue: "pond"})] == ["background", "1", "pond"]
+    with pytest.raises(FcrError, match="different colours"):
+        survey.add(read(with_palette("n.png", black, blue, red)))
 
 
 def test_a_layer_of_strokes_is_unmarked_where_it_is_clear():
@@ -129,9 +147,18 @@ def test_yolo_takes_its_names_from_a_list_near_it(name, text, encoding):
     assert np.array_equal(keys("labels"), NAMED)
 
 
+def test_yolo_lists_that_disagree_need_the_flag():
+    written("coco.yaml", "names: [person, bicycle]"), written("my.yaml", "names: [roof, pond]")
+    folder = written("labels/m.txt", yolo_text()).parent
+    with pytest.raises(FcrError, match="list other classes"):
+        read(folder)
+    assert np.array_equal(keys(folder, names=list(BOXES)), NAMED)
+
+
 def test_yolo_without_a_list_and_without_objects():
     assert np.array_equal(keys(written("one/m.txt", yolo_text()).parent, names=list(BOXES)), NAMED)
     assert not keys(written("none/m.txt", "").parent).any()
+    assert (keys(written("all/m.txt", "0 0 0 1 0 1 1 0 1\n").parent, names=["sea"]) == "sea").all()
 
 
 @pytest.mark.parametrize(
@@ -197,8 +224,18 @@ def test_marks_of_one_stem_go_by_their_folders():
     places = [("photos", "day", "1"), ("photos", "night", "1"), ("photos", "2")]
     night, loose = Candidate(Path("night/1.png"), ("night", "1")), Candidate(Path("1.png"), ("1",))
     assert paired(places, [night]) == {1: night}
+    day, dusk = (Candidate(Path(f"{a}/{b}.png"), (a, b)) for a, b in (("day", "1"), ("dusk", "2")))
+    assert paired(places, [day, dusk]) == {0: day}
     with pytest.raises(FcrError, match="could be for"):
         paired(places, [loose])
+
+
+def test_a_file_of_shapes_does_not_hide_the_label_images_beside_it():
+    save(LABELS, "marks/m.png")
+    shapes = [{"label": "Feature A", "points": corners("roof").tolist()}]
+    written("marks/n.json", {"shapes": shapes, "imageHeight": 40, "imageWidth": 50})
+    assert [each.name for each in marks_under(Path("marks"), [Path("a.png")])] == ["m", "n"]
+    assert "Feature A" in keys("marks/n.json")
 
 
 def test_two_files_of_marks_for_one_image_are_refused():

@@ -125,6 +125,37 @@ def test_objects_match_whatever_their_numbers_but_only_above_a_half():
     assert (overall.pq, overall.f1) == pytest.approx((1.6 / 3, 2 / 3))
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_category_may_have_the_id_0(first):
+    def shape(number, left):
+        outline = [left, 2, left + 5, 2, left + 5, 7, left, 7]
+        return {"image_id": 1, "category_id": first + number, "segmentation": [outline]}
+
+    truth = {
+        "images": [{"id": 1, "file_name": "a.jpg", "height": 10, "width": 20}],
+        "categories": [{"id": first, "name": "cat"}, {"id": first + 1, "name": "dog"}],
+        "annotations": [shape(0, 2), shape(1, 10)],
+    }
+    Path("truth.json").write_text(json.dumps(truth))
+    without_cat = truth | {"annotations": [shape(1, 10)]}
+    for result, wanted in (
+        (truth["annotations"], (1, 1)),
+        (without_cat, ((1 + 150 / 175) / 3, 0.5)),
+    ):
+        Path("result.json").write_text(json.dumps(result))
+        overall = fcr_cli.evaluate_folder("result.json", "truth.json", metrics="miou,pq").overall
+        assert (overall.miou, overall.pq) == pytest.approx(wanted)
+
+
+def test_a_list_of_names_that_leaves_a_label_over_is_refused():
+    for folder in ("truth", "out"):
+        save(np.uint8([[1, 2]]).repeat(20, 0).repeat(10, 1), f"{folder}/a.png")
+    flags = ["--metrics", "miou", "--names", "background,berry"]
+    assert "has label 2, and --names has 0 to 1" in refused(
+        "evaluate", "out", "--truth", "truth", *flags
+    )
+
+
 def test_names_on_one_side_only_are_not_guessed():
     shape = {"label": "cow", "points": [[2, 2], [9, 9]], "shape_type": "rectangle"}
     content = {"shapes": [shape], "imageHeight": 12, "imageWidth": 12, "imagePath": "a.png"}

@@ -9,15 +9,17 @@ from fcr_cli.files.datasets.candidates import (
     Candidate,
     all_under,
     candidates_in,
+    may_be_photo,
     without_annotated_pictures,
 )
 from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.yolo import is_yolo
-from fcr_cli.files.names import PHOTO_SUFFIXES, files_under, image_name, normalised
+from fcr_cli.files.names import files_under, image_name, normalised
 from fcr_cli.files.safety.records import is_sealed, read_record, recorded_bytes
 
 # Those of our outputs that can be marks, the most complete first.
-_OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", "labels", "npy", "seg", "mask")
+_LABEL_MAPS = ("labels", "npy", "seg")
+_OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", *_LABEL_MAPS, "mask")
 
 
 def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
@@ -27,7 +29,7 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
             given.stat()  # a missing file is named as that
             found = [_whole(given)] if is_geojson(given) else candidates_in(given)
         else:
-            found = without_annotated_pictures(all_under(given))
+            found = without_annotated_pictures(all_under(given), or_beside=not photos)
             found = [each for each in found if not each.is_spare or each.id]
             found += [
                 _whole(path, path.parent.relative_to(given).parts)
@@ -37,7 +39,7 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
         by_place = defaultdict(list)
         for each in found:
             is_photo = each.path.resolve() in photos and each.name == normalised(each.path.stem)
-            if not is_photo and (_kind(each) in (None, *_OUR_KINDS) or not given.is_dir()):
+            if not is_photo and (_may_be_marks(each) or not given.is_dir()):
                 by_place[_place(each)].append(each)
         if not by_place:
             raise FcrError(
@@ -59,6 +61,14 @@ def _kind(candidate: Candidate) -> str | None:
     return record.fields.get("kind") if record else None
 
 
+def _may_be_marks(candidate: Candidate) -> bool:
+    """The label map beside a class map numbers regions, and not classes."""
+    record = read_record(candidate.path)
+    kind = record.fields.get("kind") if record else None
+    is_beside_classes = record and "classes" in record.fields and kind in _LABEL_MAPS
+    return kind in (None, *_OUR_KINDS) and not is_beside_classes
+
+
 def _place(candidate: Candidate) -> tuple[str, ...]:
     *folders, name = candidate.place or (candidate.name,)
     return (*folders, name.removesuffix(".mask"))
@@ -70,8 +80,8 @@ def _chosen(files: list[Candidate]) -> Candidate:
         return files[0]
     kinds = {each: kind for each in files if (kind := _kind(each))}
     theirs = [e for e in files if e not in kinds or not is_sealed(recorded_bytes(e.path))]
-    if any(each.path.suffix.lower() not in PHOTO_SUFFIXES or each in kinds for each in files):
-        theirs = [e for e in theirs if e in kinds or e.path.suffix.lower() not in PHOTO_SUFFIXES]
+    if not all(map(may_be_photo, files)):
+        theirs = [each for each in theirs if not may_be_photo(each)]
     if len(theirs) > 1:
         first, second = (each.path for each in theirs[:2])
         raise FcrError(f"{first} and {second} are both for image {files[0].name}; keep one")
@@ -95,6 +105,10 @@ def paired(places: Sequence[tuple[str, ...]], marks: Sequence[Candidate]) -> dic
             if (lead := shared[best[0]] - _shared_folders(places[best[0]], other)) == 0:
                 raise FcrError(f"{other.path} and {each.path} are both for {each.name}; keep one")
             found[best[0]] = each if lead > 0 else other
+    # Where the marks' folders mirror the images', one in a folder that they lack is for none.
+    is_mirrored = {i: _shared_folders(places[i], each) > 0 for i, each in found.items()}
+    if any(is_mirrored.values()):
+        return {i: each for i, each in found.items() if is_mirrored[i] or len(each.place) < 2}
     return found
 
 

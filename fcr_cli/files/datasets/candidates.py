@@ -11,7 +11,7 @@ from fcr_cli.files.names import (
     files_under,
     image_name,
 )
-from fcr_cli.files.outputs import GATHERED
+from fcr_cli.files.outputs import GATHERED, OUTPUTS
 from fcr_cli.files.safety.records import read_record
 
 
@@ -72,28 +72,33 @@ def all_under(folder: Path, truth: Collection[Path] = ()) -> list[Candidate]:
     return found
 
 
-def _may_be_photo(each: Candidate) -> bool:
-    return each.path.suffix.lower() in PHOTO_SUFFIXES and not read_record(each.path)
+def may_be_photo(each: Candidate) -> bool:
+    """An editor drops a class map's record, so that goes by its name."""
+    is_class_map = each.path.name.endswith(OUTPUTS["classes"].ending)
+    is_picture = each.path.suffix.lower() in PHOTO_SUFFIXES
+    return is_picture and not is_class_map and not read_record(each.path)
 
 
 def _without_mapped_annotations(found: list[Candidate]) -> list[Candidate]:
     """Annotations yield to files that can only be maps."""
     if not any(each.is_json for each in found):
         return found
-    maps = [each for each in found if not (each.is_json or each.is_spare or _may_be_photo(each))]
+    maps = [each for each in found if not (each.is_json or each.is_spare or may_be_photo(each))]
     mapped = {(each.path.parent, each.name) for each in maps}
     return [e for e in found if not (e.is_json and (e.path.parent, e.name) in mapped)]
 
 
-def without_annotated_pictures(found: list[Candidate]) -> list[Candidate]:
+def without_annotated_pictures(found: list[Candidate], or_beside: bool = True) -> list[Candidate]:
+    """`or_beside` takes the other pictures in their folders for photos too."""
     annotations = [each for each in found if each.is_json and not each.is_spare]
     names, files = {each.name for each in annotations}, {each.path for each in annotations}
     # A panoptic file's pictures lie in the folder of its name.
-    folders = {folder for path in files for folder in (path.parent, path.with_suffix(""))}
+    folders = {path.with_suffix("") for path in files}
+    folders |= {path.parent for path in files if or_beside}
     return [
         each
         for each in found
-        if not ((each.name in names or each.path.parent in folders) and _may_be_photo(each))
+        if not ((each.name in names or each.path.parent in folders) and may_be_photo(each))
     ]
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -122,6 +122,8 @@ def coco_marks(path: Path, image: CocoImage, size: Callable[[], tuple[int, int]]
         marks = Marks(_instances(image, _stated_shape(image) or size())[0], areas, are_shapes=True)
     names = {int(key): class_name(each["name"]) for key, each in listed.items() if key.isdigit()}
     stated = [names[key] for key in sorted(names)]
+    if any(each.get("value", each["id"]) != each["id"] for each in listed.values()):
+        names = {}  # ours, where a plain map might hold either
     meaning = stated[0] if len(stated) == 1 and marks.are_shapes else names
     return marks._replace(stated=stated, meaning=meaning or None)
 
@@ -246,7 +248,7 @@ class Outlined(NamedTuple):
 
     image: dict[str, Any]
     annotations: list[tuple[str, dict[str, Any]]]
-    categories: list[str]
+    categories: Mapping[str, int | None]  # by name: its value in a class map, if it has one
 
 
 def outlined_image(name: str, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -275,25 +277,27 @@ def read_outlined(path: Path, as_paths: Callable[[np.ndarray], list]) -> Outline
         if isinstance(runs, dict) and not each["iscrowd"]:
             each["segmentation"] = as_paths(_mask(each, image_shape(*runs["size"])).pixels().T)
     annotations = [(names[each["category_id"]], each) for each in content["annotations"]]
-    return Outlined(content["images"][0], annotations, list(names.values()))
+    values = {names[each["id"]]: each.get("value") for each in content["categories"]}
+    return Outlined(content["images"][0], annotations, values)
 
 
 def coco_bytes(parts: Iterable[Outlined], record: Record) -> bytes:
     """A file of these images, with everything numbered afresh."""
-    images, annotations, categories = [], list[dict](), dict[str, int]()
+    images, annotations, categories = [], list[dict](), dict[str, dict]()
     for image_id, (image, own, names) in enumerate(parts, 1):
-        for name in names:
-            categories.setdefault(name, len(categories) + 1)
+        for name, value in names.items():
+            stated = {} if value is None else {"value": value}
+            categories.setdefault(name, {"id": len(categories) + 1, "name": name, **stated})
         images.append(image | {"id": image_id})
         for category, each in own:
-            category_id = categories[category]
+            category_id = categories[category]["id"]
             ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": category_id}
             annotations.append(ids | each | ids)  # first, for a person who reads the file
     content = {
         "info": {"description": str(record)},
         "licenses": [],
         "images": images,
-        "categories": [{"id": number, "name": name} for name, number in categories.items()],
+        "categories": list(categories.values()),
         "annotations": annotations,
     }
     return json.dumps(content, separators=(",", ":")).encode()

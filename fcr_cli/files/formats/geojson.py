@@ -1,6 +1,7 @@
 """GeoJSON: ours, with a feature for each region; and marks from QGIS or QuPath."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from fcr_cli.files.text import read_text
 
 _CLASS_PROPERTIES = ("class", "classification", "class_name", "classname", "category", "label")
 _QUPATHS_BACKGROUND = "Ignore*"  # its pixel classifier learns this class, and measures none of it
+_KIND = re.compile(rb'"type"\s*:\s*"Feature')
 _DEGREES = "OGC:CRS84"  # what a file is in unless it says otherwise
 
 
@@ -42,7 +44,7 @@ def is_geojson(path: Path) -> bool:
     if path.suffix.lower() != ".json":
         return path.suffix.lower() == ".geojson"
     with about(path), path.open("rb") as file:
-        return b'"Feature' in file.read(400)
+        return bool(_KIND.search(file.read(400)))
 
 
 def read_geojson(
@@ -78,7 +80,7 @@ def read_geojson(
 
 
 @lru_cache(2)  # one layer may cover a whole folder of tiles
-def _parsed(path: Path, modified: int, size: int) -> tuple[np.ndarray, list[dict], str]:
+def _parsed(path: Path, modified: int, size: int) -> tuple[np.ndarray, list[dict], str | None]:
     content = json.loads(read_text(path))
     content = {"features": content} if isinstance(content, list) else content
     features = [content] if content.get("type") == "Feature" else content["features"]
@@ -91,7 +93,7 @@ def _parsed(path: Path, modified: int, size: int) -> tuple[np.ndarray, list[dict
                 raise ValueError(error) from error
     if not np.isfinite(shapely.get_coordinates(geometries)).all():
         raise FcrError("has a point that is no number; export it again")
-    system = (content.get("crs") or {}).get("properties", {}).get("name", _DEGREES)
+    system = (content.get("crs") or {}).get("properties", {}).get("name")
     return geometries, [each.get("properties") or {} for each in features], system
 
 
@@ -134,13 +136,15 @@ def _key(value: Any) -> Key:
     return int(value) if is_label else class_name(value)
 
 
-def _on_image(geometries: np.ndarray, place: Georeference | None, system: str) -> np.ndarray:
+def _on_image(geometries: np.ndarray, place: Georeference | None, system: str | None) -> np.ndarray:
     if place is None:
         # QGIS hangs a plain picture below the x axis.
         is_below = np.sign(shapely.get_coordinates(geometries)[:, 1]).sum() < 0
+        if system and not is_below and len(geometries):
+            raise FcrError(f"is in the system {system}, so the image must be georeferenced")
         return shapely.transform(geometries, lambda xy: xy * [1, -1 if is_below else 1])
     if not place.is_read:
         raise FcrError(f"cannot be placed on its image, since {place.obstacle}")
     return shapely.transform(
-        geometries, partial(in_pixels, place, system if is_on_globe(place) else None)
+        geometries, partial(in_pixels, place, (system or _DEGREES) if is_on_globe(place) else None)
     )

@@ -17,13 +17,14 @@ from fcr_cli.files.formats.object_masks import object_marks, polygon_mask
 from fcr_cli.files.safety.records import Record
 from fcr_cli.files.text import read_text
 
-_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+(\.0*)?[ \t,][-\d \t,]*\.\d|$)")
+_WITH_FRACTION, _CORNERS = rb"\d+(\.0*)?[ \t,][-\d \t,]*\.\d", rb"\d+( [01]){6,8}\s*?(\n|$)"
+_START = re.compile(rb"(\xef\xbb\xbf)?\s*(%b|%b|$)" % (_WITH_FRACTION, _CORNERS))
 _NAME_LISTS = ("classes.txt", "obj.names")
 _FARTHEST = 1.5  # in image sizes; an exporter's point may stray a little past the frame
 
 
 def is_yolo(path: Path) -> bool:
-    """Whether it is text that is empty, or begins with a class's number and a fraction."""
+    """Whether it is text that is empty, or begins with a class's number and places from 0 to 1."""
     if path.suffix.lower() != ".txt":
         return False
     with about(path), path.open("rb") as file:
@@ -32,7 +33,7 @@ def is_yolo(path: Path) -> bool:
 
 def read_yolo(path: Path, shape: tuple[int, int], given: Sequence[str]) -> Marks:
     """`given` names the classes from 0, unless a list in or above the file's folder does."""
-    names, masks, areas = _names_near(path.absolute().parent) or given, [], []
+    names, masks, areas = names_near(path.parent, given) or given, [], []
     for line, text in enumerate(read_text(path).splitlines(), 1):
         if text.strip():
             with about(f"line {line}"):
@@ -58,12 +59,18 @@ def _parsed(text: str) -> tuple[int, np.ndarray]:
     return int(number), points
 
 
-def _names_near(folder: Path) -> Sequence[str]:
-    for each in (folder, *folder.parents[:2]):  # up from labels/train
-        usual = [each / name for name in ("data.yaml", *_NAME_LISTS)]
-        for path in filter(Path.is_file, [*usual, *sorted(each.glob("*.y*ml"))]):
-            if names := read_names(path):
-                return names
+def names_near(folder: Path, given: Sequence[str] = ()) -> Sequence[str]:
+    """From the nearest folder that lists any. `given` may pick one of several lists."""
+    for each in (folder.absolute(), *folder.absolute().parents[:2]):  # up from labels/train
+        usual = [each / name for name in _NAME_LISTS]
+        files = [path for path in (*usual, *sorted(each.glob("*.y*ml"))) if path.is_file()]
+        lists = {tuple(read_names(path)): path for path in files if not is_yolo(path)}
+        lists.pop((), None)
+        if len(lists) > 1 and tuple(given) not in lists:
+            first, second, *_ = lists.values()
+            raise FcrError(f"{first} and {second.name} list other classes; give one as --names")
+        if lists:
+            return given if len(lists) > 1 else next(iter(lists))
     return ()
 
 

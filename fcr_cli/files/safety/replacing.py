@@ -8,6 +8,7 @@ from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.safety.records import (
     Record,
     is_sealed,
+    record_beside,
     record_in,
     recorded_bytes,
     without_record,
@@ -57,7 +58,8 @@ def check_replaceable(
     cut_short = not content or bool(made and path.suffix == ".png" and _PNG_END not in content)
     intact = bool(made and not cut_short and _is_unedited(content, made, first_table))
     if made is None:
-        cause = "was not made by fcr" if content else ""
+        # An empty YOLO file says that its image has no objects.
+        cause = "was not made by fcr" if content or record_beside(path) else ""
     elif not (intact or cut_short) and "sum" not in made.fields:
         cause = "has been edited since fcr 0.1.0 made it, or can no longer be checked"
     elif not (intact or cut_short):

@@ -10,7 +10,7 @@ import numpy as np
 from fcr_cli.classes.comparing import ANY_OBJECT, compared
 from fcr_cli.classes.marks import BLANK, Area, Marks
 from fcr_cli.classes.naming import labels_named
-from fcr_cli.core.errors import FcrError, SettingError
+from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.core.sizes import fitted
 from fcr_cli.core.words import flag
 from fcr_cli.files.classes.finding import marks_under
@@ -57,9 +57,22 @@ class ClassJob(Job):
         return pair_results(results, self.dataset, *flags, offered=offered)
 
     def truth(self, image: str) -> Truth:
-        marks = read_marks(self._sources[image], partial(self._frame, image), self._of_truth)
+        source = self._sources[image]
+        marks = read_marks(source, partial(self._frame, image), self._of_truth)
+        with about(source.path):
+            self._check_named(marks)
         has_ignored = any(each.key is None for each in marks.present())
         return Truth([marks.label_map()], has_ignored=has_ignored, marks=marks)
+
+    def _check_named(self, marks: Marks) -> None:
+        """A list of names that does not fit the labels has most likely slipped by one."""
+        if not self._names or isinstance(self.options.names, Mapping):
+            return
+        if strays := [a.key for a in marks.present() if a.has_label and a.key not in self._names]:
+            raise FcrError(
+                f"has label {strays[0]}, and --names has {min(self._names)} to {max(self._names)}; "
+                "give each name its label, as in 1=crop,7=weed, or use --ignore-label"
+            )
 
     def result(self, index: int, image: str, truth: Truth) -> Result:
         return Result([self._marks(index, image, truth).label_map()])
@@ -102,12 +115,8 @@ class ClassJob(Job):
         shape = fitted(wanted.numbers.shape, size)
         sums = compared(marks, wanted, shape, self._names, protocol.connected)
         has_blank = any(each.key == BLANK for each in wanted.present())
-        if (
-            has_blank
-            and isinstance(marks.meaning, Mapping)
-            and marks.meaning
-            and BLANK not in marks.meaning
-        ):
+        lacks_blank = isinstance(marks.meaning, Mapping) and BLANK not in marks.meaning
+        if has_blank and lacks_blank and not (wanted.are_shapes or marks.are_shapes):
             self._seen.add("blank")
         if ANY_OBJECT in sums and not wanted.has_names and "pq" in protocol.sizes:
             self._seen.add("plain")

@@ -42,7 +42,9 @@ def coco(result: SegmentedImage, record: Record, suffix: str) -> bytes:
         own = {"iscrowd": 0, "label": label, **score, **outlined_region(polygon, path)}
         annotations.append((name, own))
     image = outlined_image(result.source.name, result.labels.shape)
-    return coco_bytes([Outlined(image, annotations, _categories(result))], record)
+    values = {each.name: each.own_value for each in result.named.legend} if result.named else {}
+    categories = {name: values.get(name) for name in _categories(result)}
+    return coco_bytes([Outlined(image, annotations, categories)], record)
 
 
 def labelme(result: SegmentedImage, record: Record, suffix: str) -> bytes:
