@@ -1,10 +1,13 @@
 """`fcr learn` on five small jobs, beside a random forest on local features, as ilastik has."""
 
 import tempfile
+import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import skimage.data
 from PIL import Image
 from scipy import ndimage
 from skimage.feature import multiscale_basic_features
@@ -13,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fcr_cli
 from benchmarks.runner import Bench
-from benchmarks.speed.timing import median_seconds, seconds
+from benchmarks.speed.timing import median_seconds
 from fcr_cli.classes.naming import truth_of
 from fcr_cli.classes.objects import cores_of
 from fcr_cli.files.classes.finding import marks_under
@@ -48,6 +51,8 @@ _SMALLEST_SHARE = 1 / 6  # of the usual object
 
 def classes(bench: Bench) -> None:
     rows: list[list] = []
+    coins = skimage.data.coins()[:128, :128]  # to compile the kernels, and load the networks
+    fcr_cli.learn([coins], [coins > 110], objects="coin").predict(coins)
     for (job, marks), options in list(_JOBS.items())[: bench.limit]:
         with tempfile.TemporaryDirectory() as folder:
             own = _rows(bench.classes / job, marks, options, Path(folder), bench.limit)
@@ -61,7 +66,6 @@ def classes(bench: Bench) -> None:
 
 def _rows(job: Path, marks: str, options: Options, out: Path, limit: int | None) -> list[list]:
     has_objects, photos = options is not _AREAS, photos_in([job / "val/images"])[:limit]
-    images = [_pixels(each) for each in photos[:_TIMED]]
 
     def scored(method: str, name: str | None = None) -> list:
         flags = {"objects": name} if has_objects else {"ignore_label": 0}
@@ -74,19 +78,28 @@ def _rows(job: Path, marks: str, options: Options, out: Path, limit: int | None)
     for method in HIERARCHIES:
         file, request = out / f"{method}.fcr", make_request({"method": method}, None, (), ())
         arguments = [job / "train/images"], job / "train" / marks, file, options, request, _quietly
-        outcome = learn_to_file(*arguments)  # which also compiles
-        learning.append(seconds(learn_to_file, *arguments))
+        start = time.perf_counter()
+        outcome = learn_to_file(*arguments)
+        learning.append(time.perf_counter() - start)
         for photo in photos:
             segment_file(photo, out / method, make_request({"classes": file}, None, ["labels"], ()))
         rows.append(scored(method))
-        predictors.append(fcr_cli.read_classes(file).predict)
+        predictors.append(partial(_predicted, fcr_cli.read_classes(file)))
     forest = _forest(job / "train", marks, options, outcome)
     (out / "forest").mkdir()
-    for photo in photos:
+
+    def forests_answer(photo: Path) -> None:
         np.save(out / "forest" / f"{photo.stem}.npy", forest(_pixels(photo)))
-    *ours, theirs = median_seconds([*predictors, forest], images, warm=False)
+
+    *ours, theirs = median_seconds([*predictors, forests_answer], photos[:_TIMED], warm=False)
+    for photo in photos[_TIMED:]:
+        forests_answer(photo)
     timed = [[*row, own / theirs, whole / own] for row, own, whole in zip(rows, ours, learning)]
     return [[*scored("forest", outcome.teaching.legend[-1].name), 1, None], *timed]
+
+
+def _predicted(classes: fcr_cli.Classes, photo: Path) -> np.ndarray:
+    return classes.predict(_pixels(photo))
 
 
 def _quietly(items: list, total: int) -> list:

@@ -60,7 +60,8 @@ class Classes:
         Parameters
         ----------
         image, mask, threads
-            As for `segment`. The image has the bands and the type of those that were learned from.
+            As for `segment`. The image has the bands and the type of those that were learned from,
+            so read one of over 8 bits with a library that keeps its values, such as tifffile.
 
         Returns
         -------

@@ -12,14 +12,15 @@ from fcr_cli.classes.objects import Sizes, Splitting, regions_of
 from fcr_cli.classes.trial import Task, Trial
 from fcr_cli.metrics.classes import ClassScores, Segments, class_tallies
 
-_PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.4, 0.1)
+_PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.55, 0.4, 0.1)
 # Another choice must have fewer errors than this share of the usual one's, by whether the marks
 # meet. Scribbles show no borders and score few places, so they need a wider lead.
-_USUAL, _LEAD = {True: Mix(0.3, 0.4), False: Mix(0, 0.4)}, {True: 0.95, False: 0.85}
+_USUAL, _LEAD = {True: Mix(0, 0.55), False: Mix(0, 0.4)}, {True: 0.98, False: 0.85}
 _SCRIBBLES_NOISE = 0.01  # in mean IoU, which another choice must also gain
 _SHARP_SCALES, _EASY = (0, 1), 0.98  # and the mean IoU that they must have
 _SHARP_LEAD = 0.005  # in mean IoU, by which all the evidence must beat those
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
+_BY_OUTLINE = Splitting(0, 0.3)  # only at a clear neck
 _SPLITTING_LEAD = 0.01  # in F1, over the first
 
 
@@ -73,6 +74,9 @@ class Choice:
         self, is_object: np.ndarray, sizes: Sizes
     ) -> tuple[Splitting, Experts | None, np.ndarray]:
         """The way that finds the objects best, its experts on cores, and its F1 by class from 0."""
+        if not (self.trial.marks_meet or any(map(_objects_touch, self.trial.lessons))):
+            # The shapes may be mere samples, whose rims and number say nothing of objects.
+            return _BY_OUTLINE, None, np.full(len(is_object), np.nan)
         joins = (False, True) if is_object.sum() > 1 else (False,)
         ways = [Splitting(*each, join) for join in joins for each in _SPLITTINGS]
         tallies = np.zeros((len(ways), len(is_object), len(ClassScores._fields)))
@@ -103,6 +107,7 @@ class Choice:
         return None
 
     def _best_zoom(self) -> float:
+        """Denser tokens take over twice as long, so they too must earn their place."""
         zooms, answers = self.trial.zooms, dict[Mix, list[np.ndarray]]()
         for lesson in self.trial.scored if len(zooms) > 1 else []:
             features = lesson.seen.features()
@@ -110,9 +115,7 @@ class Choice:
                 odds = self._task.linear_odds(lesson, features, zoom)
                 found = self._answers(lesson, probabilities([odds, odds], 0), [self._usual.pixel])
                 answers.setdefault(self._usual._replace(zoom=zoom), []).extend(found)
-        return (
-            self._best(answers, self._usual._replace(zoom=max(zooms))).zoom if answers else zooms[0]
-        )
+        return self._best(answers, self._usual).zoom if answers else self._usual.zoom
 
     def _best(self, answers: Mapping[Mix, list[np.ndarray]], usual: Mix) -> Mix:
         errors = {mix: 1 - np.nanmean(self._overlaps(own)) for mix, own in answers.items()}
@@ -153,6 +156,12 @@ class Choice:
         shared, marked = areas(truth, weights * (given == truth)), areas(truth, weights)
         union = marked + areas(given, weights) - shared
         return shared / np.where(marked > 0, union, np.nan)
+
+
+def _objects_touch(lesson: Lesson) -> bool:
+    objects = lesson.truth.objects
+    neighbours = (objects[1:], objects[:-1]), (objects[:, 1:], objects[:, :-1])
+    return any(((a != b) & (a > 0) & (b > 0)).any() for a, b in neighbours)
 
 
 def marked_segments(lesson: Lesson, count: int) -> Segments:

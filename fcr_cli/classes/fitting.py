@@ -13,10 +13,11 @@ from fcr_cli.classes.experts import Linear, Perceptron
 
 _COMPONENTS, _TOKENS_MEASURED = 224, 5000
 _TOKEN_WEIGHT = 1 / 8  # of a token's entry against a local feature, since there are so many
-_LOOSENESS = {True: 0.15, False: 0.006}  # scikit-learn's C, by whether the marks meet
-_DISTRUST = 40  # of the directions in which one class differs from image to image
+_LOOSENESS = {True: 0.05, False: 0.006}  # scikit-learn's C, by whether the marks meet
+_DISTRUST = 20  # of the directions in which one class differs from image to image
 _FEWEST_FOR_A_MEAN = 20  # pixels
 _LEAST_SPREAD = 2e-3  # of an input, where the planes have a spread of 1
+_LEAST_CONTRAST_SPREAD = 1  # other images differ by so much, however alike the marked ones are
 _HIDDEN, _DECAY, _RATE, _SHOWN = (48, 24), 0.05, 0.005, 130_000  # the last is pixels, in all
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 20
 _LEAST_GAIN = 0.1
@@ -30,9 +31,10 @@ class Basis(NamedTuple):
     token_axes: np.ndarray  # (length, components)
     local_mean: np.ndarray
     local_spread: np.ndarray
+    contrasts: int  # how many of the last local features are logarithms of those
 
     @classmethod
-    def of(cls, tokens: np.ndarray, local: np.ndarray) -> "Basis":
+    def of(cls, tokens: np.ndarray, local: np.ndarray, contrasts: int) -> "Basis":
         """From the marked pixels' rows of each. The tokens' length may be 0."""
         mean, axes = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
         if tokens.size:
@@ -41,7 +43,9 @@ class Basis(NamedTuple):
             spread = rows.std(0) + _LEAST_SPREAD  # a few entries would drown all the others
             axes = randomized_svd((rows - mean) / spread, count, n_iter=1, random_state=0)[2].T
             axes *= _TOKEN_WEIGHT / spread[:, None]
-        return cls(mean, axes, local.mean(0), local.std(0) + _LEAST_SPREAD)
+        spreads = local.std(0) + _LEAST_SPREAD
+        spreads[-contrasts:] = np.maximum(spreads[-contrasts:], _LEAST_CONTRAST_SPREAD)
+        return cls(mean, axes, local.mean(0), spreads, contrasts)
 
     def inputs(self, tokens: np.ndarray, local: np.ndarray) -> np.ndarray:
         components = (tokens - self.token_mean) @ self.token_axes
@@ -64,6 +68,7 @@ def fitted_linear(rows: Rows, basis: Basis, count: int, marks_meet: bool) -> Lin
     weights = np.zeros((rows.inputs.shape[1] + 1, 1))
     if len(known := np.unique(rows.targets)) > 1:  # a fold may have one class only
         damping = _damping(rows)
+        damping[-basis.contrasts :] = 0  # it would follow them far beyond any that were marked
         model = LogisticRegression(C=_LOOSENESS[marks_meet], tol=5e-4, max_iter=200)
         _fit(model, rows.inputs @ damping, rows.targets)
         weights = np.vstack([damping @ model.coef_.T, model.intercept_])

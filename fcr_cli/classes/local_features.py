@@ -1,4 +1,4 @@
-"""The pixels around each place, at four scales: their mean, slope, bend and spread."""
+"""The pixels around each place, at four scales: their step, slope, bend and spread."""
 
 import numpy as np
 
@@ -7,24 +7,40 @@ from fcr_cli.kernels.jit import kernel, plain
 SIGMAS = (0.7, 1.6, 3.5, 8.0)  # pixels
 _REACH = 3  # sigmas
 _SHAPES = 4  # the slope, the two bends and the spread
+_CONTRAST_SIGMA = 16  # pixels
+_LEAST_CONTRAST = 0.1  # of the planes' spread over all images, so that noise is not blown up
 
 
 def local_features(planes: np.ndarray, with_shapes: int) -> np.ndarray:
-    """(features, H, W): the planes, and then each scale's. Only the first few planes get shapes."""
-    count, shaped = len(planes), planes[:with_shapes]
-    features = np.empty((feature_count(count, with_shapes), *planes.shape[1:]), np.float32)
-    features[:count] = planes
-    for own, sigma in zip(np.split(features[count:], len(SIGMAS)), SIGMAS):
-        for plane, mean in zip(planes, own):
-            blurred(plane, sigma, mean)
-        for plane, mean, shapes in zip(shaped, own, np.split(own[count:], len(shaped))):
+    """(features, H, W): the planes, each scale's features, and the logarithms of the contrasts.
+
+    A scale has each plane's step from the finer scale's mean, and the shapes of the first few
+    planes. All are shares of the contrast around them, which differs from camera to camera.
+    """
+    count, shaped = len(planes), min(len(planes), with_shapes)
+    features = np.empty((feature_count(count, shaped) + shaped, *planes.shape[1:]), np.float32)
+    features[:count] = finer = planes
+    scales, contrasts = np.split(features[count:-shaped], len(SIGMAS)), features[-shaped:]
+    for own, sigma in zip(scales, SIGMAS):
+        means = np.array([blurred(plane, sigma) for plane in planes])
+        np.subtract(finer, means, out=own[:count])
+        for plane, mean, shapes in zip(planes, means, np.split(own[count:], shaped)):
             blurred(plane * plane, sigma, shapes[3])
             _measure_shapes(np.pad(mean, 1, "edge"), np.float32(sigma), shapes)
+        finer = means
+    for contrast, shapes in zip(contrasts, np.split(scales[-1][count:], shaped)):
+        np.sqrt(blurred(shapes[3] ** 2, _CONTRAST_SIGMA) + _LEAST_CONTRAST**2, out=contrast)
+    for own in scales:
+        own[:shaped] /= contrasts
+        own[shaped:count] /= contrasts[0]
+        for contrast, shapes in zip(contrasts, np.split(own[count:], shaped)):
+            shapes /= contrast
+    np.log(contrasts, out=contrasts)
     return features
 
 
 def feature_count(planes: int, with_shapes: int, scales: int = len(SIGMAS)) -> int:
-    """Of the planes themselves, and of that many of the finest scales."""
+    """Of the planes themselves, and of that many of the finest scales; without the contrasts."""
     return planes + scales * (planes + _SHAPES * min(planes, with_shapes))
 
 

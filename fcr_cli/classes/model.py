@@ -94,7 +94,9 @@ class Model:
             places, chances, cores = self._maps(scan, work_shape, settings, threads)
             places *= resampled(pyramid.work.shown(), work_shape)
             is_object = np.array([False, *(each.is_object for each in self.legend)])
-            labels, owners = regions_of(places, cores, is_object, self.sizes, self.splitting)
+            least = np.maximum(self.sizes.least, settings.min_size * work / np.prod(shape))
+            sizes = self.sizes._replace(least=tuple(least))
+            labels, owners = regions_of(places, cores, is_object, sizes, self.splitting)
             # A pixel that lost to its region's class has at most the rest of the probability.
             own = np.where(places == owners[labels], chances, np.minimum(chances, 1 - chances))
             flat = labels.reshape(-1)

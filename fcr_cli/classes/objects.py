@@ -51,8 +51,11 @@ def regions_of(
     pixel's probability of being in a core.
     """
     codes, owners = classes.astype(np.int32), np.arange(len(is_object))
-    in_object = is_object[classes]
-    if in_object.any() and (how.valley < math.inf or how.joins_classes):
+    least = np.append(0, sizes.least)
+    if is_object[classes].any() and (how.valley < math.inf or how.joins_classes):
+        # A speck inside an object would be a valley in it.
+        classes = codes = _without_specks(codes, least)
+        in_object = is_object[classes]
         groups = in_object if how.joins_classes else classes * in_object
         hills, count = _hills(
             _heights(in_object, cores, sizes.radius, how.cores), groups, how.valley
@@ -61,13 +64,18 @@ def regions_of(
         votes = np.bincount(cells, minlength=(count + 1) * len(owners)).reshape(count + 1, -1)
         codes = np.where(in_object, hills + len(owners) - 1, codes)
         owners = np.append(owners, votes[1:].argmax(1))
-    labels, origins = parts_of(codes)
-    is_large = np.bincount(labels.reshape(-1)) >= np.append(0, sizes.least)[owners[origins]]
-    is_large[0] = False
-    if is_large.any() and not is_large[1:].all():
-        nearest = codes[tuple(nearest_marked(is_large[labels]))]
-        labels, origins = parts_of(nearest * (classes > 0))
+    labels, origins = parts_of(_without_specks(codes, least[owners]))
     return labels, owners[origins]
+
+
+def _without_specks(codes: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """A connected area under its code's `least` size takes the nearest other code. 0 stays."""
+    labels, origins = parts_of(codes)
+    is_large = np.bincount(labels.reshape(-1)) >= least[origins]
+    is_large[0] = False
+    if is_large[1:].all() or not is_large.any():
+        return codes
+    return codes[tuple(nearest_marked(is_large[labels]))] * (codes > 0)
 
 
 def _heights(in_object: np.ndarray, cores: np.ndarray, radius: float, share: float) -> np.ndarray:

@@ -22,7 +22,8 @@ class Trial:
         self.lessons, self.learned, self.marks_meet = lessons, learned, marks_meet
         self.zooms = list(lessons[0].seen.tokens) or [1]
         tokens, local = [each.tokens for each in lessons], [each.local for each in lessons]
-        self.basis = Basis.of(np.concatenate(tokens), np.concatenate(local))
+        contrasts = min(len(lessons[0].seen.planes), lessons[0].seen.with_shapes)
+        self.basis = Basis.of(np.concatenate(tokens), np.concatenate(local), contrasts)
         self.inputs = np.concatenate(list(map(self.basis.inputs, tokens, local)))
         self.images = np.repeat([each.image for each in lessons], list(map(len, local)))
         classes = np.concatenate([each.points.classes[each.points.taught] for each in lessons])

@@ -88,11 +88,15 @@ def learn_to_file(
 
 
 def _photos(inputs: Sequence[Path], marks: Path) -> list[Path]:
-    """Without marks that lie somewhere inside a folder of them."""
+    """Without the marks that lie among them."""
     photos, place = photos_in(inputs), marks.resolve()
-    if any(each.resolve() in place.parents for each in inputs):
-        return [each for each in photos if not each.resolve().is_relative_to(place)]
-    return photos
+    inside = {each for each in photos if each.resolve().is_relative_to(place)}
+    if not any(each.resolve() in place.parents for each in inputs):
+        # In their own folder, the marks are the partners of the JPEG files, which cannot be any.
+        jpegs = {each for each in inside if each.suffix.lower() in (".jpg", ".jpeg")}
+        stems = {each.with_suffix("") for each in jpegs}
+        inside = {each for each in inside - jpegs if each.with_suffix("") in stems}
+    return [each for each in photos if each not in inside]
 
 
 def _pairs(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
@@ -120,6 +124,8 @@ def _marks(photo: Path, source: Candidate, options: Options) -> Marks:
     with about(source.path):
         check_marks_size(marks, frame.shape, str(photo))
         keys = {each.key for each in marks.present()}
+        if options.objects and len(options.names or ()) > 1 and not marks.are_shapes:
+            raise SettingError("--objects makes each label an object of one class; drop --names")
         if marks.are_shapes and keys == {BLANK}:  # files list images that nobody has marked yet
             return marks.ignoring(BLANK)
         if options.unmarked is None and BLANK in keys:

@@ -94,12 +94,12 @@ def make_request(
 
 
 def _learned(path: Path, values: dict[str, Any]) -> tuple["LearnedClasses", Settings]:
-    """The file's classes, and its settings with the user's place for the model."""
+    """The file's classes, and its settings with the user's `model` and `min_size`."""
     from fcr_cli.files.classes.learned import read_learned
 
     classes = read_learned(path)
     own = {name: getattr(classes.settings, name) for name in ("method", "bands", "range")}
-    for name in values.keys() - {"model"}:
+    for name in values.keys() - {"model", "min_size"}:
         if name not in own or getattr(make_settings({name: values[name]}), name) != own[name]:
             raise SettingError(f"--classes brings its own method and settings; drop {flag(name)}")
     return classes, make_settings(own | values)

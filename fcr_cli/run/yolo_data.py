@@ -23,7 +23,7 @@ def check_yolo_data(output: Path, request: Request) -> None:
     if (path.exists() or listed) and list(listed) != names and not request.force:
         raise FcrError(
             f"the YOLO files in {output} are numbered by other classes ({some(listed) or 'none'}); "
-            "choose another place with -o, or number them anew with --force"
+            "choose another place with -o, since --force would also replace any that you edited"
         )
 
 

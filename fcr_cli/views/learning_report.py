@@ -7,6 +7,7 @@ from fcr_cli.core.words import counted
 from fcr_cli.views.scores.tables import aligned
 
 _GOOD_ENOUGH = 0.7  # in IoU, and in F1
+_LIKE_OBJECTS = 4  # unnamed classes that cannot be told apart
 
 
 def learning_report(learned: Learned, marked: int, used: int, notes: list[str]) -> str:
@@ -26,6 +27,8 @@ def learning_report(learned: Learned, marked: int, used: int, notes: list[str]) 
     lines = ["; ".join([head, *notes]) + ".", aligned(table), f"Scores are with {held} held out."]
     if needy := [f"{each.name} ({need})" for each, own in pairs if (need := _need(own, learned))]:
         lines.append(f"Mark more of: {', '.join(needy)}.")
+    if len(needy) >= _LIKE_OBJECTS and all(e.name.isdigit() or e.is_background for e, _ in pairs):
+        lines.append("If each label is one object, and not a class, add --objects NAME.")
     return "\n".join(lines)
 
 

@@ -117,10 +117,24 @@ def test_windows_leave_no_seam(monkeypatch):
 
     found, image = learned(*zip(job(0), job(1))), job(2)[0]
     whole = found.predict(image)
+    assert mean_iou(whole, job(2)[1]) > 0.85
     monkeypatch.setattr(model, "_WINDOW_SIDE", 50)
     differing = (found.predict(image) != whole).mean()
     monkeypatch.setattr(windows, "MARGIN", 0)
     assert differing < 0.3 * (found.predict(image) != whole).mean()
+
+
+def test_spots_are_found_at_other_contrasts_than_those_marked():
+    def job(seed, gain):
+        rng = np.random.default_rng(seed)
+        marks = ndimage.gaussian_filter(rng.normal(size=SHAPE), 2) > 0.15
+        shading = ndimage.gaussian_filter(rng.normal(0, 30, SHAPE), 12)
+        return 5 * seed + gain * (marks + shading + rng.normal(0, 0.3, SHAPE)), marks
+
+    found = learned(*zip(*(job(seed, 2) for seed in range(4))))
+    for gain in (2, 4):
+        image, marks = job(2, gain)
+        assert mean_iou(found.predict(image), marks) > 0.88
 
 
 def test_one_marked_pixel_for_each_class_is_enough_to_run():

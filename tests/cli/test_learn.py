@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import fcr_cli
 from tests.classes.helpers import BERRIES, SHAPE, mean_iou, scene, scribbled
@@ -114,7 +115,41 @@ def test_a_class_map_that_was_painted_over_keeps_its_classes():
     painted[:48] = painted[NEW.classes == 1][0]
     save(painted, "out/a.classes.png")
     save(np.where(np.indices(SHAPE)[0] < 48, 2, NEW.classes + 1).astype(np.uint8), "truth/a.png")
-    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou").overall.miou > 0.98
+    assert fcr_cli.evaluate_folder("out", "truth", metrics="miou", subset=True).overall.miou > 0.98
+
+
+def test_a_label_map_that_is_named_is_scored_by_its_classes():
+    fcr("segment", "field/a.png", *BATCH[4:])
+    truth = save(NEW.classes + 1, "truth.png")
+    assert fcr_cli.evaluate_folder("a.labels.png", truth, metrics="miou").overall.miou > 0.98
+    said = fcr("evaluate", "a.classes.png", "--truth", truth, "--metrics", "pq", "--objects", "x")
+    assert "the truth has x where the results have" in said.stdout + said.stderr
+
+
+def test_samples_drawn_as_shapes_do_not_cut_things_up():
+    def sample(name, row, column):
+        corners = [[column - 2, row - 2], [column + 2, row + 2]]
+        return {"label": name, "shape_type": "rectangle", "points": corners}
+
+    centres = ndimage.center_of_mass(NEW.objects, NEW.objects, [3, 4, 5])
+    shapes = [sample("berry", *each) for each in centres]
+    shapes += [sample("soil", 40, column) for column in (10, 30, 50, 70)]
+    Path("a.json").write_text(json.dumps({"shapes": shapes, "imageHeight": 96, "imageWidth": 128}))
+    flags = ["--marks", "a.json", "--unmarked", "ignore", *LEARN[4:], "-o", "new.fcr"]
+    assert fcr("learn", "field/a.png", *flags).stdout.splitlines()[2].split()[-1] == "-"
+    labels, _ = fcr_cli.read_classes("new.fcr").regions(NEW.image)
+    for number in (3, 4, 5):
+        assert (
+            np.bincount(labels[NEW.objects == number]).max() > 0.95 * (NEW.objects == number).sum()
+        )
+
+
+def test_min_size_absorbs_specks():
+    speckled = NEW.image.copy()
+    speckled[40:45, 40:45] = NEW.image[NEW.classes == 1].mean(0)
+    words = ["segment", save(speckled, "b.png"), *BATCH[4:]]
+    assert "berry: 5" in fcr(*words).stdout  # of which two touch, and one is the speck
+    assert "berry: 4" in fcr(*words, "--min-size", 60).stdout
 
 
 def test_images_that_no_shape_touches_are_not_taught_as_background():
@@ -130,6 +165,9 @@ def test_marks_may_lie_inside_the_folder_of_images():
     shutil.move("marks", "photos")
     flags = ["--marks", "photos/marks", "--unmarked", "ignore", *LEARN[4:], "-o", "new.fcr"]
     assert "passed over 1 image " in fcr("learn", "photos", *flags).stdout
+    save(scene(0).image, "photos/marks/0.jpg", quality=95)
+    Path("photos/marks/1.png").unlink(), Path("photos/marks/2.png").unlink()
+    assert "from 1 image, at full size.\n" in fcr("learn", "photos/marks", *flags).stdout
 
 
 def test_a_users_yolo_files_keep_their_content_and_their_names():
@@ -144,7 +182,7 @@ def test_a_users_yolo_files_keep_their_content_and_their_names():
 
 def test_coco_ids_are_not_taken_for_values_that_differ():
     fcr_cli.learn([NEW.image], [NEW.classes], ["a", "b", "c"], method="tree").save("job.fcr")
-    fcr("segment", "field/a.png", *BATCH[4:], "--save", "coco")
+    fcr("segment", "field/a.png", *BATCH[4:], "--save", "coco", "--tolerance", 0)
     save(NEW.classes, "truth/a.png")
     with pytest.raises(fcr_cli.FcrError, match="--names"):
         fcr_cli.evaluate_folder("a.coco.json", "truth", metrics="miou")
@@ -224,6 +262,10 @@ def test_a_map_with_finer_pixels_is_seen_at_the_learned_scale():
     (row,) = rows("out/batch-classes.csv")
     assert int(row["berry_count"]) == BERRIES
     assert float(row["berry_area_m2"]) == pytest.approx((NEW.objects > 0).sum(), rel=0.05)
+    fcr("batch", "0.tif", "-o", "out", "--classes", "maps.fcr", "--save", "geojson")
+    layer = shutil.move("out/0.geojson", "layer.geojson")
+    scores = fcr_cli.evaluate_folder("out", layer, metrics="pq").images
+    assert scores["0"].f1 == 1 and scores["fine"].f1 < 1
     with rasterio.open("out/fine.classes.tif") as file:
         assert (file.crs, file.transform, file.nodata) == (*place, 255)
         assert same_regions(file.read(1), load("out/fine.classes.png"))

@@ -230,6 +230,12 @@ def test_marks_of_one_stem_go_by_their_folders():
         paired(places, [loose])
 
 
+@pytest.mark.parametrize("name", ["s0", "s0.ome", "s0.ome.tif", "s0_mask", "s0.ome_masks"])
+def test_marks_are_paired_whatever_programs_add_to_a_stem(name):
+    marks = Candidate(Path(f"{name}.geojson"), (name,))
+    assert paired([("s0.ome",), ("s01",)], [marks]) == {0: marks}
+
+
 def test_a_file_of_shapes_does_not_hide_the_label_images_beside_it():
     save(LABELS, "marks/m.png")
     shapes = [{"label": "Feature A", "points": corners("roof").tolist()}]

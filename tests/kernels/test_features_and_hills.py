@@ -1,5 +1,7 @@
 """The kernels of learned classes, against SciPy, scikit-image and plain loops."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -35,14 +37,21 @@ def slow_shapes(plane, sigma):
 
 
 @pytest.mark.parametrize(("count", "with_shapes"), [(1, 6), (3, 1), (4, 2)])
-def test_local_features_are_the_planes_and_each_scales_means_and_shapes(count, with_shapes):
+def test_local_features_are_shares_of_the_contrast_around_them(count, with_shapes):
     planes = np.random.default_rng(count).normal(size=(count, 13, 17)).astype(np.float32)
+    spreads = [slow_shapes(each, SIGMAS[-1])[3] for each in planes[:with_shapes]]
+    contrasts = [np.sqrt(smoothed(each**2, 16) + 0.01) for each in spreads]
     wanted = list(planes)
-    for sigma in SIGMAS:
-        wanted += [smoothed(each, sigma) for each in planes]
-        wanted += [shape for each in planes[:with_shapes] for shape in slow_shapes(each, sigma)]
+    for finer, sigma in pairwise([0, *SIGMAS]):
+        for number, plane in enumerate(planes):
+            step = smoothed(plane, finer) - smoothed(plane, sigma)
+            wanted.append(step / contrasts[number if number < with_shapes else 0])
+        for plane, contrast in zip(planes, contrasts):
+            wanted += list(slow_shapes(plane, sigma) / contrast)
     assert len(wanted) == feature_count(count, with_shapes)
-    assert np.allclose(local_features(planes, with_shapes), wanted, atol=1e-4)
+    assert np.allclose(
+        local_features(planes, with_shapes), [*wanted, *np.log(contrasts)], atol=1e-4
+    )
 
 
 def slow_peaks(heights, groups, valley):

@@ -1,10 +1,12 @@
 """Which files hold marks or classes, and which image each is for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
+from fcr_cli.files.classes.pictures import CLASS_MAP
 from fcr_cli.files.datasets.candidates import (
     Candidate,
     all_under,
@@ -18,6 +20,9 @@ from fcr_cli.files.names import files_under, image_name, normalised
 from fcr_cli.files.safety.records import is_sealed, read_record, recorded_bytes
 
 # Those of our outputs that can be marks, the most complete first.
+_OTHER_LAYERS = (".gpkg", ".shp", ".kml")
+# What programs add to an image's stem, in its own name or in that of its marks.
+_ADDED = re.compile(r"(\.ome)?(\.(tiff?|png|jpe?g))?([._-]masks?)?$", re.IGNORECASE)
 _LABEL_MAPS = ("labels", "npy", "seg")
 _OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", *_LABEL_MAPS, "mask")
 
@@ -27,7 +32,9 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
     with about(given):
         if not given.is_dir():
             given.stat()  # a missing file is named as that
-            found = [_whole(given)] if is_geojson(given) else candidates_in(given)
+            if given.suffix.lower() in _OTHER_LAYERS:
+                raise FcrError("this kind of layer is not read; export it as GeoJSON")
+            found = [_whole(given)] if is_geojson(given) else candidates_in(_with_legend(given))
         else:
             found = without_annotated_pictures(all_under(given), or_beside=not photos)
             found = [each for each in found if not each.is_spare or each.id]
@@ -44,7 +51,7 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
         if not by_place:
             raise FcrError(
                 "holds no marks; expected label or colour images (not JPEG), LabelMe, COCO, "
-                "YOLO or GeoJSON"
+                "YOLO or GeoJSON, apart from the images"
             )
         chosen = {place: _chosen(own) for place, own in by_place.items()}
         return [
@@ -54,6 +61,16 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
 
 def _whole(path: Path, folders: tuple[str, ...] = ()) -> Candidate:
     return Candidate(path, (*folders, image_name(path)))
+
+
+def _with_legend(path: Path) -> Path:
+    """The class map of a run with classes, in place of its label map or its TIFF file."""
+    record, other = read_record(path), path.with_name(image_name(path) + CLASS_MAP)
+    if record and record.fields.get("kind") in ("classes", *_LABEL_MAPS) and other.is_file():
+        made = read_record(other)
+        if made and made.has_same_regions(record) and is_sealed(path.read_bytes()):
+            return other
+    return path
 
 
 def _kind(candidate: Candidate) -> str | None:
@@ -90,11 +107,13 @@ def _chosen(files: list[Candidate]) -> Candidate:
 
 def paired(places: Sequence[tuple[str, ...]], marks: Sequence[Candidate]) -> dict[int, Candidate]:
     """The marks for the index of each place that has any. Among like names, the folders decide."""
-    by_name, found = defaultdict(list), dict[int, Candidate]()
+    by_name, by_core, found = defaultdict(list), defaultdict(list), dict[int, Candidate]()
     for index, place in enumerate(places):
         by_name[place[-1]].append(index)
+        by_core[_ADDED.sub("", place[-1])].append(index)
     for each in marks:
-        shared = {i: _shared_folders(places[i], each) for i in by_name[each.name]}
+        named = by_name[each.name] or by_core[_ADDED.sub("", each.name)]
+        shared = {index: _shared_folders(places[index], each) for index in named}
         best = [index for index, count in shared.items() if count == max(shared.values())]
         if len(best) > 1:
             first, second = ("/".join(places[index]) for index in best[:2])

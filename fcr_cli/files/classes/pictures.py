@@ -61,8 +61,8 @@ def _painted(path: Path, is_sure: bool) -> Marks:
     looks = None if is_sure else doubt(labels, channels.sum(2) * ~is_hidden)
     if looks in (Looks.BLURRED, Looks.SHADED):
         raise FcrError(
-            f"{looks.value}; draw with a hard brush and resize by nearest neighbour. "
-            "If it is a label map, say so with --labels"
+            f"{looks.value}; draw with a hard brush on an empty layer, and resize by nearest "
+            "neighbour. If it is a label map, say so with --labels"
         )
     marks = Marks.of(np.ma.MaskedArray(labels, is_hidden))
     if palette is None and channels.shape[2] == 1:

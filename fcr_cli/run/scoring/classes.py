@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.classes.comparing import ANY_OBJECT, compared
-from fcr_cli.classes.marks import BLANK, Area, Marks
+from fcr_cli.classes.legend import BACKGROUND
+from fcr_cli.classes.marks import BLANK, NO_ANSWER, Area, Marks
 from fcr_cli.classes.naming import labels_named
 from fcr_cli.core.errors import FcrError, SettingError, about
 from fcr_cli.core.sizes import fitted
-from fcr_cli.core.words import flag
+from fcr_cli.core.words import flag, some
 from fcr_cli.files.classes.finding import marks_under
 from fcr_cli.files.classes.reading import Frame, MarksReading, read_frame, read_marks
 from fcr_cli.files.datasets.candidates import Candidate
 from fcr_cli.files.datasets.layouts import Dataset, dataset_of
 from fcr_cli.files.datasets.results import Paired, pair_results
 from fcr_cli.files.datasets.truth import Truth
+from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.json_fields import cleaned_names
 from fcr_cli.files.names import PHOTO_SUFFIXES, image_name
 from fcr_cli.files.outputs import TIFF_ENDINGS
@@ -44,20 +46,31 @@ class ClassJob(Job):
         self._of_truth = MarksReading.of(*given, options.labels)
         self._names = labels_named(cleaned_names(options.names)) if options.names else None
         self._seen: set[str] = set()  # what calls for a note
+        self._in_truth, self._in_results = set[Any](), set[Any]()  # the names that they state
 
     def _open(self, truth: Sequence[Path]) -> Dataset:
-        found = marks_under(truth[0])
+        found, is_shapes = marks_under(truth[0]), truth[0].is_file() and is_geojson(truth[0])
+        offered = marks_under(self.results[0], [truth[0].resolve()]) if is_shapes else []
+        self._is_layer = len(offered) > 1 and all(each.name != found[0].name for each in offered)
+        if self._is_layer:  # it covers all the maps
+            found = [Candidate(truth[0], each.place) for each in offered]
         dataset = dataset_of(truth[0], found)
         self._sources = dict(zip(dataset.truths, found))
         return dataset
 
     def _pair(self, results: Path) -> Paired:
         offered = marks_under(results, self.dataset.named_files)
+        names = {each.name for each in self._sources.values()}
+        if self.options.subset:  # most of a batch has no marks
+            offered = [each for each in offered if each.name in names or not each.place] or offered
         flags = self.options.split, False, self.options.subset
-        return pair_results(results, self.dataset, *flags, offered=offered)
+        given = results if results.is_dir() else offered[0].path
+        return pair_results(given, self.dataset, *flags, offered=offered)
 
     def truth(self, image: str) -> Truth:
         source = self._sources[image]
+        if self._is_layer and not self._frame(image).place:
+            raise FcrError(f"{source.path} is no truth for {image}, which is not georeferenced")
         marks = read_marks(source, partial(self._frame, image), self._of_truth)
         with about(source.path):
             self._check_named(marks)
@@ -118,6 +131,8 @@ class ClassJob(Job):
         lacks_blank = isinstance(marks.meaning, Mapping) and BLANK not in marks.meaning
         if has_blank and lacks_blank and not (wanted.are_shapes or marks.are_shapes):
             self._seen.add("blank")
+        for names, own in ((self._in_truth, wanted), (self._in_results, marks)):
+            names |= {each.key for each in own.areas if isinstance(each.key, str)}
         if ANY_OBJECT in sums and not wanted.has_names and "pq" in protocol.sizes:
             self._seen.add("plain")
         return scored._replace(classes=sums)
@@ -129,7 +144,16 @@ class ClassJob(Job):
             "blank": "The truth has pixels of 0, which count as a background that the results do "
             "not know. If they are unlabelled, add --ignore-label 0.",
         }
-        return super()._notes(is_lines, any_ignored) + [notes[each] for each in sorted(self._seen)]
+        found = [notes[each] for each in sorted(self._seen)]
+        theirs, ours = (
+            each - {BACKGROUND, NO_ANSWER} for each in (self._in_truth, self._in_results)
+        )
+        if theirs and ours and not theirs & ours:
+            found.append(
+                f"Classes are paired by name, and the truth has {some(sorted(theirs))} where the "
+                f"results have {some(sorted(ours))}."
+            )
+        return super()._notes(is_lines, any_ignored) + found
 
 
 def _stated_shape(source: Candidate) -> Any:

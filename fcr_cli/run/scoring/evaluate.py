@@ -76,7 +76,8 @@ class Job:
         for given in options.label_maps:
             if given not in results:
                 raise SettingError(f"--label-maps {given}: name it among the results too")
-        self.results, self.options, self.dataset = results, options, self._open(truth)
+        self.results, self.options = results, options
+        self.dataset = self._open(truth)
         self.paired = list(map(self._pair, results))
         self.images = [n for n in self.paired[0].files if all(n in p.files for p in self.paired)]
         for given, each in zip(results, self.paired):
