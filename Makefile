@@ -5,13 +5,14 @@ BSDS ?= $(if $(FCR_TEST_DATA),$(FCR_TEST_DATA)/BSDS300,data/BSDS300)
 COCO ?= $(or $(FCR_TEST_DATA),data)/coco
 OBJECTS ?= $(or $(FCR_TEST_DATA),data)/objects
 CLASSES ?= $(or $(FCR_TEST_DATA),data)/classes
+SUBJECTS ?= $(or $(FCR_TEST_DATA),data)/subjects
 OUT ?= results
 # LIMIT=N takes N images, as a trial, and writes to $(OUT)/trial-N.
 LIMIT ?=
 
 BIN = $(VENV)/bin
 BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --coco "$(COCO)" --objects "$(OBJECTS)" \
-	--classes "$(CLASSES)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
+	--classes "$(CLASSES)" --subjects "$(SUBJECTS)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
 TABLES = table1 table2 table3 table4 seeds deza
 FIGURES = figure2 figure3 figure4 figure5 figure6
 STUDIES = readings regions hierarchies superpixels tune-deza bench

@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("--coco", type=Path, default=Path("data/coco"))
     parser.add_argument("--objects", type=Path, default=Path("data/objects"))
     parser.add_argument("--classes", type=Path, default=Path("data/classes"))
+    parser.add_argument("--subjects", type=Path, default=Path("data/subjects"))
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
     arguments = parser.parse_args()
@@ -47,7 +48,7 @@ def main() -> None:
 
     # A trial must not replace the full tables.
     out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
-    names = ("bsds", "coco", "objects", "classes")
+    names = ("bsds", "coco", "objects", "classes", "subjects")
     folders = {name: getattr(arguments, name).expanduser() for name in names}
     try:
         for target in arguments.targets:

@@ -42,6 +42,10 @@ def load(folder: Path, name: str, size: int | None = PAPER_SIZE) -> Sample:
     return Sample(image, maps if found.is_berkeleys else np.ma.masked_equal(maps, 0))
 
 
+def read(photo: Path) -> np.ndarray:
+    return fcr_cli.read_image(photo)[..., :3]
+
+
 def spread(names: list[str], count: int | None) -> list[str]:
     """`count` of the names, evenly spaced; None for all."""
     count = min(count or len(names), len(names))

@@ -1,15 +1,17 @@
-"""The train images of BSDS300 and COCO, and which of them are held out."""
+"""The train images of BSDS300, COCO and DUTS, and which of them are held out."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from training import data
 from training.workspace import Workspace
 
-PARTS, OBJECTS, DRAWING = range(3)  # the first two are the networks' styles
+PARTS, OBJECTS, SUBJECTS, DRAWING = range(4)  # the first three are the networks' styles
 # The fold of each image in turn. Berkeley's are so few that the rule needs them all.
-_FOLDS = {PARTS: (0, 1), OBJECTS: (None, 1, None, 0, None)}
+_FOLDS = {PARTS: (0, 1), OBJECTS: (None, 1, None, 0, None), SUBJECTS: (None,)}
 
 
 class Example(NamedTuple):
@@ -28,6 +30,19 @@ def train_examples(work: Workspace) -> list[Example]:
             labels = humans + 1 if style == PARTS else np.asarray(humans)
             examples.append(_example(image, labels, style, number))
     return examples
+
+
+def subject_examples(work: Workspace) -> list[Example]:
+    found = data.dataset(work.subjects)
+    return [
+        _example(data.read(found.photos[name]), _subject(*found.truths[name]), SUBJECTS, number)
+        for number, name in enumerate(data.spread(found.names("train"), work.limit))
+    ]
+
+
+def _subject(file: Path) -> np.ndarray:
+    with Image.open(file) as mask:
+        return 1 + (np.array(mask.convert("L"))[None] > 127).astype(np.uint8)
 
 
 def _example(image: np.ndarray, humans: np.ndarray, style: int, number: int) -> Example:

@@ -1,4 +1,4 @@
-"""`make train` and `make ablation`. Both see only the train images of BSDS300 and COCO."""
+"""`make train` and `make ablation`. Both see only the train images of BSDS300, COCO and DUTS."""
 
 import io
 import multiprocessing
@@ -23,7 +23,7 @@ from training import data
 from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated
 from training.clicks import targets, train_selection
-from training.examples import Example, train_examples
+from training.examples import SUBJECTS, Example, subject_examples, train_examples
 from training.nets.export import exported
 from training.nets.fitting import fitted
 from training.nets.plans import PLANS, SEED
@@ -50,7 +50,7 @@ def train_networks(work: Workspace) -> None:
         for goes_on in (False, True):
             jobs = [
                 pool.submit(network_file, work, method, name)
-                for method, plan in PLANS.items()
+                for method, plan in PLANS.items()  # the longest first
                 for name, stage in plan.stages.items()
                 if bool(stage.after) == goes_on
             ]
@@ -69,6 +69,8 @@ def network_file(work: Workspace, method: str, stage: str) -> Path:
     file = folder / f"{stage}.onnx"
     if not file.exists():
         examples = train_examples(work)
+        if SUBJECTS in plan.cropping.shares:
+            examples += subject_examples(work)
         if work.limit:
             cropping = plan.cropping._replace(batch=min(plan.cropping.batch, work.limit))
             steps = _TRIAL_CROPS[method] * work.limit // cropping.batch
@@ -102,8 +104,12 @@ def finish(work: Workspace, method: str) -> None:
 def rule_cases(work: Workspace, method: str, examples: Sequence[Example], pool: Any) -> list[Case]:
     """Each with the evidence of the network that never saw it, where there is one."""
     stages = PLANS[method].stages
-    unseen = {stage.without: name for name, stage in stages.items() if not stage.is_steady}
-    unseen.pop(None)
+    unseen: dict[int | None, str] = {
+        fold: name
+        for name, stage in stages.items()
+        if not stage.is_steady
+        for fold in stage.without
+    }
     # The quick network remembers so little of its images that the rule can use those too.
     chosen = [each for each in examples if each.fold in unseen or method == TreeSettings.method]
     settings, model = METHODS[method], _model(method)
@@ -139,7 +145,7 @@ def ablation(work: Workspace) -> None:
 
 def _list_train_images(work: Workspace) -> None:
     """So that `fcr evaluate` can say when it scores them, and a rerun that they are the same."""
-    sets = [data.dataset(each) for each in (work.bsds, work.coco)]
+    sets = [data.dataset(each) for each in (work.bsds, work.coco, work.subjects)]
     digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
     # Checkpoints and cases go by the images' places in the list, which also decide their folds.
     listing, earlier = "\n".join([*digests, ascii(PLANS)]), _folder(work) / "inputs.txt"

@@ -19,6 +19,7 @@ class Workspace:
     out: Path
     limit: int | None = None  # images to take, for a quick trial
     coco: Path = Path("data/coco")
+    subjects: Path = Path("data/subjects")
 
     def save(self, name: str, content: bytes) -> None:
         write_whole({self.out / name: content})

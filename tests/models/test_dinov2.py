@@ -18,7 +18,7 @@ def cosines(first, second):
 @pytest.mark.parametrize("grid", [(19, 29), (38, 25), (1, 3)])
 def test_the_tokens_are_those_of_transformers(grid):
     torch, _ = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    from training.nets.backbone import Backbone
+    from tests.models.published_dinov2 import Backbone
 
     image, file = resized(samples.chelsea(), 14 * grid[1], 14 * grid[0]), model_file("dinov2")
     expected = Backbone(file)(torch.from_numpy(image)[None], grid)[0].numpy()

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from fcr_cli.core.sizes import fitted, resampled
 from training.data import Sample, grey
-from training.examples import DRAWING, OBJECTS, Example
+from training.examples import DRAWING, OBJECTS, SUBJECTS, Example
 
 GREY_SHARE = 0.1
 PAINTED_SHARE = 0.03
@@ -91,7 +91,7 @@ def random_crop(
     turns = int(rng.integers(4)) if rng.random() < _TURNED_SHARE else 0
     image, humans = np.rot90(image[:, ::step], turns), np.rot90(humans[..., ::step], turns, (1, 2))
     kind = rng.random()
-    if kind < PAINTED_SHARE:
+    if kind < PAINTED_SHARE and example.style != SUBJECTS:
         return Example(*painted(humans, rng), DRAWING)
     image = recoloured(image, rng)
     return Example(grey(image) if kind > 1 - GREY_SHARE else image, humans, example.style)

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ import torch
 from tqdm import tqdm
 
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.models.dinov2 import token_grid
 from training.examples import Example
 from training.nets.batches import Batch, Batches, Cropping
 from training.nets.losses import losses
@@ -22,13 +21,11 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # It is about twice as quick where the hardware has it, and very slow elsewhere.
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 _SAVE_EVERY, _WARM_UP = 250, 50  # steps
-_TOKEN_JITTER = (0.9, 1, 1.1)  # of the usual number along a crop
-_CROPS_PER_IMAGE = 1.5  # along its longest side, which sets the density of tokens
 
 
 class Stage(NamedTuple):
     steps: int
-    without: int | None = None  # the fold that it never sees
+    without: tuple[int, ...] = ()  # the folds that it never sees
     after: str | None = None  # the stage that it goes on from
     is_steady: bool = False  # otherwise its rate falls to nothing
     favoured: int | None = None  # a fold that is drawn more often, since it is new
@@ -47,6 +44,7 @@ def fitted(
 ) -> torch.nn.Module:
     """The network after the stage `name`. `model` is DINOv2's file, if it takes tokens."""
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # far-apart embeddings give many, and they are slow
     torch.manual_seed(seed)
     stage, file = plan.stages[name], folder / f"{name}.pt"
     net = QuickNetwork() if model is None else DeepNetwork(plan.token_dropout or 0)
@@ -57,13 +55,11 @@ def fitted(
         for optimiser, state in zip(optimisers, saved["optimisers"]):
             optimiser.load_state_dict(state)
         done = saved["done"] if file.exists() else 0
-    predict = predictor(net, model)
-    batches = _batches(examples, plan, name, seed, done)
+    batches = _batches(examples, plan, name, model, seed, done)
     for step, batch in enumerate(tqdm(batches, f"{folder.name} {name}", disable=None), done):
         batch = Batch(*(each.to(DEVICE, non_blocking=True) for each in batch))
         net.train().zero_grad()
-        odds, embeddings = predict(batch.images, _TOKEN_JITTER[step % len(_TOKEN_JITTER)])
-        losses(odds, embeddings, batch).sum().backward()
+        losses(*_predicted(net, batch), batch).sum().backward()
         pace = 1 if stage.after else min((step + 1) / _WARM_UP, 1)
         pace *= 1 if stage.is_steady else 1 - step / stage.steps
         for optimiser in optimisers:
@@ -77,29 +73,15 @@ def fitted(
     return net
 
 
-def predictor(net: torch.nn.Module, model: Path | None) -> Callable:
-    """The network as a function of images, and of a factor on the density of their tokens."""
-    backbone = None
-    if model:
-        from training.nets.backbone import Backbone  # transformers is slow to import
-
-        backbone = Backbone(model).to(DEVICE)
-
-    def predict(images: torch.Tensor, jitter: float = 1) -> tuple[torch.Tensor, torch.Tensor]:
-        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16):
-            if backbone is None:
-                return net(images)
-            whole = _CROPS_PER_IMAGE * images.shape[1]
-            count = round(jitter * token_grid((images.shape[1], whole))[0])
-            return net(images, backbone(images, (count, count)))
-
-    return predict
+def _predicted(net: torch.nn.Module, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+    with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16):
+        if isinstance(net, DeepNetwork):
+            return net(batch.images, batch.tokens.float())
+        return net(batch.images)
 
 
 def _optimisers(net: torch.nn.Module, plan: Plan) -> list[torch.optim.Optimizer]:
-    if isinstance(net, DeepNetwork):
-        return [torch.optim.AdamW(net.parameters(), plan.rate, weight_decay=plan.decay, fused=True)]
-    matrices = [m.weight for m in net.modules() if isinstance(m, Layer) and m.side == 3]
+    matrices = [m.weight for m in net.modules() if isinstance(m, Layer) and m.norm is not None]
     others = [p for p in net.parameters() if not any(p is matrix for matrix in matrices)]
     return [
         Muon(matrices, lr=plan.rate, weight_decay=plan.decay),
@@ -108,14 +90,20 @@ def _optimisers(net: torch.nn.Module, plan: Plan) -> list[torch.optim.Optimizer]
 
 
 def _batches(
-    examples: Sequence[Example], plan: Plan, name: str, seed: int, done: int
+    examples: Sequence[Example], plan: Plan, name: str, model: Path | None, seed: int, done: int
 ) -> torch.utils.data.DataLoader:
     stage = plan.stages[name]
-    weights = {stage.without: 0.0, stage.favoured: 1.5, None: 1.0}
+    weights = {stage.favoured: 1.5, None: 1.0} | dict.fromkeys(stage.without, 0.0)
     chances = np.array([weights.get(each.fold, 1.0) for each in examples])
-    batches = Batches(examples, chances, plan.cropping, [seed, list(plan.stages).index(name)])
+    batches = Batches(
+        examples, chances, plan.cropping, model, [seed, list(plan.stages).index(name)]
+    )
     # A GPU would wait for its crops. A processor has nothing to spare for helpers.
     helpers = (os.cpu_count() or 1) // len(plan.stages) if DEVICE.type == "cuda" else 0
     return torch.utils.data.DataLoader(
-        batches, None, sampler=range(done, stage.steps), num_workers=helpers, pin_memory=helpers > 0
+        batches,
+        None,
+        sampler=range(done, stage.steps),
+        num_workers=helpers,
+        multiprocessing_context="fork" if helpers else None,
     )

@@ -1,4 +1,4 @@
-"""The optimiser of the quick network's matrices."""
+"""The optimiser of the networks' matrices."""
 
 from collections.abc import Callable
 

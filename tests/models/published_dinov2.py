@@ -1,4 +1,4 @@
-"""DINOv2 in PyTorch, so that every random crop gets tokens of its own."""
+"""DINOv2 as transformers runs it, which our graph is held to."""
 
 from pathlib import Path
 
