@@ -16,7 +16,7 @@ from training.nets import copies
 _MOST_HUMANS = 6  # of an image, in one crop
 _ROUND = 64  # batches that are made, before any is used again
 _TOKEN_JITTER = (0.9, 1.1)  # of the usual number along a crop
-_CROPS_PER_IMAGE = 1.5  # along its longest side, which sets the density of tokens
+_CROPS_PER_IMAGE = 1.7  # along its longest side, which sets the density of tokens
 
 
 class Cropping(NamedTuple):
