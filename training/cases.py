@@ -37,13 +37,14 @@ class Case(NamedTuple):
 
 
 def saved_cases(
-    example: Example, settings: Any, network: Path, model: Path | None, is_new: bool, folder: Path
+    example: Example, settings: Any, network: Path, model: Path | None, folder: Path
 ) -> list[Case]:
     """The cases of one photo. Those that a run before has saved are not made again."""
     rng, cases = np.random.default_rng([example.style, example.number]), []
     for i, view in enumerate(copies.views(example, settings.usual_size, rng)):
         file = folder / f"{example.style}-{example.number}-{i}.npz"
-        cases.append(Case(file, view.style, example.number, i == 0, is_new, settings.colour_weight))
+        about = example.number, i == 0, example.is_held_out, settings.colour_weight
+        cases.append(Case(file, view.style, *about))
         if not file.exists():
             tokens = image_tokens(view.image, model) if model else None
             edges, embeddings, _ = method.gather_evidence(view.image, network, tokens)

@@ -45,7 +45,7 @@ def cross_validated(
 
 
 def _half(numbers: Any) -> Any:
-    """Pairs of photos take turns, since single ones take turns in the networks' folds."""
+    """Pairs of photos take turns, since single ones take turns in being held out."""
     return numbers // 2 % 2
 
 

@@ -10,8 +10,7 @@ from training import data
 from training.workspace import Workspace
 
 PARTS, OBJECTS, SUBJECTS, DRAWING = range(4)  # the first three are the networks' styles
-# The fold of each image in turn. Berkeley's are so few that the rule needs them all.
-_FOLDS = {PARTS: (0, 1), OBJECTS: (None, 1, None, 0, None), SUBJECTS: (None,)}
+_HELD_OUT_OF = {PARTS: 2, OBJECTS: 5}  # one image in so many
 
 
 class Example(NamedTuple):
@@ -19,7 +18,7 @@ class Example(NamedTuple):
     humans: np.ndarray  # (humans, height, width); 0 is unlabelled
     style: int
     number: int = 0  # shared by the copies of one photo
-    fold: int | None = None  # one copy of a network never sees it
+    is_held_out: bool = False  # one copy of a network never sees it
 
 
 def train_examples(work: Workspace) -> list[Example]:
@@ -46,4 +45,5 @@ def _subject(file: Path) -> np.ndarray:
 
 
 def _example(image: np.ndarray, humans: np.ndarray, style: int, number: int) -> Example:
-    return Example(image, humans, style, number, _FOLDS[style][number % len(_FOLDS[style])])
+    is_held_out = style in _HELD_OUT_OF and number % _HELD_OUT_OF[style] == 1
+    return Example(image, humans, style, number, is_held_out)

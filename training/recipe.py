@@ -102,29 +102,18 @@ def finish(work: Workspace, method: str) -> None:
 
 
 def rule_cases(work: Workspace, method: str, examples: Sequence[Example], pool: Any) -> list[Case]:
-    """Each with the evidence of the network that never saw it, where there is one."""
-    stages = PLANS[method].stages
-    unseen: dict[int | None, str] = {
-        fold: name
-        for name, stage in stages.items()
-        if not stage.is_steady
-        for fold in stage.without
-    }
-    # The quick network remembers so little of its images that the rule can use those too.
-    chosen = [each for each in examples if each.fold in unseen or method == TreeSettings.method]
+    """A held-out image has the evidence of the network that never saw it."""
     settings, model = METHODS[method], _model(method)
     tasks = []
-    for each in chosen:
-        network = network_file(work, method, unseen.get(each.fold, "all"))
-        tasks.append(
-            (each, settings, network, model, each.fold in unseen, network.parent / "cases")
-        )
+    for each in examples:
+        network = network_file(work, method, "held-out" if each.is_held_out else "all")
+        tasks.append((each, settings, network, model, network.parent / "cases"))
     return [case for own in pool.starmap(saved_cases, tasks) for case in own]
 
 
 def _selection(examples: Sequence[Example], cases: Sequence[Case], rule: Rule) -> dict:
     plain = {(each.style, each.number): each for each in cases if each.is_plain}
-    photos = [each for each in examples if each.fold == 1]
+    photos = [each for each in examples if each.is_held_out]
     chosen = [t for each in photos for t in targets(each, plain[each.style, each.number], rule)]
     return dict(train_selection(chosen, SEED))
 
@@ -147,7 +136,7 @@ def _list_train_images(work: Workspace) -> None:
     """So that `fcr evaluate` can say when it scores them, and a rerun that they are the same."""
     sets = [data.dataset(each) for each in (work.bsds, work.coco, work.subjects)]
     digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
-    # Checkpoints and cases go by the images' places in the list, which also decide their folds.
+    # Checkpoints and cases go by the images' places in the list, which also say what is held out.
     listing, earlier = "\n".join([*digests, ascii(PLANS)]), _folder(work) / "inputs.txt"
     if earlier.exists() and earlier.read_text() != listing:
         raise FcrError(f"{_folder(work)} is of other images or plans; remove it to start again")

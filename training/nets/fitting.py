@@ -25,10 +25,9 @@ _SAVE_EVERY, _WARM_UP = 250, 50  # steps
 
 class Stage(NamedTuple):
     steps: int
-    without: tuple[int, ...] = ()  # the folds that it never sees
+    held_out: float = 1  # how often the held-out images are drawn, against the others
     after: str | None = None  # the stage that it goes on from
     is_steady: bool = False  # otherwise its rate falls to nothing
-    favoured: int | None = None  # a fold that is drawn more often, since it is new
 
 
 class Plan(NamedTuple):
@@ -93,8 +92,7 @@ def _batches(
     examples: Sequence[Example], plan: Plan, name: str, model: Path | None, seed: int, done: int
 ) -> torch.utils.data.DataLoader:
     stage = plan.stages[name]
-    weights = {stage.favoured: 1.5, None: 1.0} | dict.fromkeys(stage.without, 0.0)
-    chances = np.array([weights.get(each.fold, 1.0) for each in examples])
+    chances = np.where([each.is_held_out for each in examples], stage.held_out, 1.0)
     batches = Batches(
         examples, chances, plan.cropping, model, [seed, list(plan.stages).index(name)]
     )

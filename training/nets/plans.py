@@ -1,7 +1,7 @@
 """How each tree's network is trained.
 
 The rule must learn from evidence of images that are new to the network, as users' will be. So
-besides the network that is shipped, a copy is trained without each fold that the rule uses.
+besides the network that is shipped, a copy is trained without the held-out images.
 """
 
 from training.examples import OBJECTS, PARTS, SUBJECTS
@@ -12,9 +12,9 @@ SEED = 0
 PLANS = {
     "deep": Plan(
         {
-            "steady": Stage(2880, without=(1,), is_steady=True),
-            "all": Stage(3456, after="steady", favoured=1),
-            "without-1": Stage(768, without=(1,), after="steady"),
+            "steady": Stage(2880, held_out=0, is_steady=True),
+            "all": Stage(3456, held_out=1.5, after="steady"),
+            "held-out": Stage(768, held_out=0, after="steady"),
         },
         Cropping(
             4,
@@ -30,9 +30,9 @@ PLANS = {
     ),
     "tree": Plan(
         {
-            "steady": Stage(8000, without=(1,), is_steady=True),
-            "all": Stage(16000, after="steady", favoured=1),
-            "without-1": Stage(4000, without=(1,), after="steady"),
+            "steady": Stage(8000, held_out=0, is_steady=True),
+            "all": Stage(16000, held_out=1.5, after="steady"),
+            "held-out": Stage(4000, held_out=0, after="steady"),
         },
         Cropping(6, (160,), (1.55, 2.6), {PARTS: 0.4, OBJECTS: 0.6}),
         rate=0.012,
