@@ -112,6 +112,21 @@ def test_a_stage_that_was_stopped_goes_on_from_its_checkpoint(tmp_path, photo, m
     assert len(seen) == 4 + 4 and torch.equal(seen[4], seen[2])  # from the third step again
 
 
+def test_batches_are_used_again_and_never_hold_an_image_without_a_chance():
+    torch = pytest.importorskip("torch")
+    from training.examples import SUBJECTS, Example
+    from training.nets.batches import Batches, Cropping
+
+    pixels = np.zeros((40, 40, 3), np.uint8)
+    examples = [Example(pixels, np.full((1, 40, 40), n, np.uint8), SUBJECTS) for n in (1, 2, 3)]
+    cropping = Cropping(2, (16,), (1.5, 2), {SUBJECTS: 1}, uses=2)
+    first, resumed = (Batches(examples, np.array([1.0, 0, 1]), cropping, None, [0]) for _ in "ab")
+    batches = [first[step] for step in range(256)]
+    assert len({id(each) for each in batches}) == 128
+    assert set(torch.cat([each.humans[:, 0] for each in batches]).unique().tolist()) == {1, 3}
+    assert all(map(torch.equal, resumed[200], batches[200]))
+
+
 @needs_model
 def test_the_studies_of_peers(data, tmp_path):
     out = make(data, tmp_path, "hierarchies", "clicks", "details", limit=1)

@@ -24,7 +24,7 @@ def test_the_main_job(data, here):
     ("method", "floors"),
     [
         ("tree", (0.822, 1.5, 0.63, 0.6)),
-        pytest.param("deep", (0.861, 1.17, 0.705, 0.7), marks=needs_model),
+        pytest.param("deep", (0.861, 1.17, 0.705, 0.704), marks=needs_model),
     ],
 )
 def test_the_trees_on_the_validation_images(data, tmp_path, method, floors):

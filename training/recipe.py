@@ -16,14 +16,13 @@ from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.registry import METHODS
 from fcr_cli.methods.tree.rule import Rule
-from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.models.table import SHIPPED
-from fcr_cli.run.scoring.fairness import DIGEST_START, TRAINED_ON
+from fcr_cli.run.scoring.fairness import DIGEST_START, trained_on
 from training import data
 from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated
 from training.clicks import targets, train_selection
-from training.examples import SUBJECTS, Example, subject_examples, train_examples
+from training.examples import OBJECTS, PARTS, SUBJECTS, Example, subject_examples, train_examples
 from training.nets.export import exported
 from training.nets.fitting import fitted
 from training.nets.plans import PLANS, SEED
@@ -134,15 +133,20 @@ def ablation(work: Workspace) -> None:
 
 def _list_train_images(work: Workspace) -> None:
     """So that `fcr evaluate` can say when it scores them, and a rerun that they are the same."""
-    sets = [data.dataset(each) for each in (work.bsds, work.coco, work.subjects)]
-    digests = [file_digest(each.photos[name]) for each in sets for name in each.names("train")]
+    sets = {PARTS: work.bsds, OBJECTS: work.coco, SUBJECTS: work.subjects}
+    digests = {
+        style: [file_digest(found.photos[name]) for name in found.names("train")]
+        for style, found in zip(sets, map(data.dataset, sets.values()))
+    }
     # Checkpoints and cases go by the images' places in the list, which also say what is held out.
-    listing, earlier = "\n".join([*digests, ascii(PLANS)]), _folder(work) / "inputs.txt"
+    listing, earlier = ascii([digests, PLANS]), _folder(work) / "inputs.txt"
     if earlier.exists() and earlier.read_text() != listing:
         raise FcrError(f"{_folder(work)} is of other images or plans; remove it to start again")
     write_whole({earlier: listing.encode()})
-    np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in digests))
-    _ship(work, {TreeSettings.weights_file.with_name(TRAINED_ON): file.getvalue()})
+    for method, plan in PLANS.items():
+        seen = (each for style in plan.cropping.shares for each in digests[style])
+        np.save(file := io.BytesIO(), sorted(int(each[:DIGEST_START], 16) for each in seen))
+        _ship(work, {trained_on(METHODS[method]): file.getvalue()})
 
 
 def _ship(work: Workspace, contents: dict[Path, bytes]) -> None:

@@ -15,6 +15,6 @@ class Embedding(NamedTuple):
 class Evidence(NamedTuple):
     """Plain arrays, at the work size."""
 
-    edges: np.ndarray  # (styles, H, W) log odds of a boundary: of parts, objects and subjects
+    edges: np.ndarray  # (2, H, W) log odds of a boundary: of parts, and of objects
     embeddings: list[Embedding]
     tokens: np.ndarray | None = None  # DINOv2's, for `deep`: (rows, columns, blocks, width)

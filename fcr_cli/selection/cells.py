@@ -32,9 +32,7 @@ class Cells:
         """`tree` is the one that was made from `evidence`, at its size."""
         rgb, shape = picture.rgb, picture.rgb.shape[:2]
         smoothly = Image.Resampling.BILINEAR
-        odds = np.array(
-            [Image.fromarray(e).resize(shape[::-1], smoothly) for e in evidence.edges[:2]]
-        )
+        odds = np.array([Image.fromarray(e).resize(shape[::-1], smoothly) for e in evidence.edges])
         self.labels, count = watershed(
             odds[0], rgb, flat_pixels(rgb), picture.shown(), _CELL_SIZE, _COLOUR_WEIGHT
         )

@@ -49,9 +49,8 @@ class Batches(torch.utils.data.Dataset):
         self._examples, self._cropping, self._model, self._seed = examples, cropping, model, seed
         styles = np.array([each.style for each in examples])
         self._chances = {
-            style: own / own.sum()
+            style: chances * (styles == style) / chances[styles == style].sum()
             for style in cropping.shares
-            if (own := chances * (styles == style)).any()
         }
         self._kept = lru_cache(_ROUND if cropping.uses > 1 else 0)(self._made)
 
@@ -61,8 +60,7 @@ class Batches(torch.utils.data.Dataset):
     def _made(self, number: int) -> Batch:
         rng, cropping = np.random.default_rng([*self._seed, number]), self._cropping
         side = int(rng.choice(cropping.sides))
-        shares = np.array([cropping.shares[style] for style in self._chances])
-        styles = rng.choice(list(self._chances), cropping.batch, p=shares / shares.sum())
+        styles = rng.choice(list(cropping.shares), cropping.batch, p=list(cropping.shares.values()))
         crops = [self._crop(style, side, rng) for style in styles]
         humans = np.zeros((len(crops), _MOST_HUMANS, side, side), np.uint8)
         votes = np.zeros(humans.shape[:2], np.float32)

@@ -1,7 +1,6 @@
 """Train one stage of a network, on a GPU if there is one. A rerun goes on from its checkpoint."""
 
 import io
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from training.nets.networks import DeepNetwork, Layer, QuickNetwork
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # It is about twice as quick where the hardware has it, and very slow elsewhere.
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+_GPU_HELPERS = 4  # it divides a round of batches, so that each helper can use its own again
 _SAVE_EVERY, _WARM_UP = 250, 50  # steps
 
 
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     cropping: Cropping
     rate: float
     token_dropout: float | None = None  # for a network that takes tokens
-    decay: float = 0.05
+    decay: float = 0.15
 
 
 def fitted(
@@ -97,7 +97,7 @@ def _batches(
         examples, chances, plan.cropping, model, [seed, list(plan.stages).index(name)]
     )
     # A GPU would wait for its crops. A processor has nothing to spare for helpers.
-    helpers = (os.cpu_count() or 1) // len(plan.stages) if DEVICE.type == "cuda" else 0
+    helpers = _GPU_HELPERS if DEVICE.type == "cuda" else 0
     return torch.utils.data.DataLoader(
         batches,
         None,

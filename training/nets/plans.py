@@ -1,6 +1,6 @@
 """How each tree's network is trained.
 
-The rule must learn from evidence of images that are new to the network, as users' will be. So
+The rule must be judged on images that are new to the network, as users' will be. So
 besides the network that is shipped, a copy is trained without the held-out images.
 """
 
@@ -25,7 +25,6 @@ PLANS = {
             uses=3,
         ),
         rate=0.007,
-        decay=0.15,
         token_dropout=0.25,
     ),
     "tree": Plan(
@@ -36,6 +35,5 @@ PLANS = {
         },
         Cropping(6, (160,), (1.55, 2.6), {PARTS: 0.4, OBJECTS: 0.6}),
         rate=0.012,
-        decay=0.15,
     ),
 }

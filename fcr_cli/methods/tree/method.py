@@ -57,7 +57,7 @@ def segment(
 
 
 def bytes_per_pixel(settings: TreeSettings, threads: int) -> float:
-    return 320 if isinstance(settings, DeepSettings) else 160
+    return 400 if isinstance(settings, DeepSettings) else 160
 
 
 def gather_evidence(
@@ -74,7 +74,7 @@ def gather_evidence(
     # From the image's own mean, an angle says whether two regions stand out in the same way.
     for grid, _ in embeddings:
         grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest
-    return Evidence(odds, embeddings, tokens)
+    return Evidence(odds[:2], embeddings, tokens)  # the subjects' edges only serve training
 
 
 def split(

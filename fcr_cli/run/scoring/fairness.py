@@ -6,12 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
+from fcr_cli.core.settings import Settings
 from fcr_cli.files.datasets.layouts import Dataset
 from fcr_cli.files.safety.records import Record, read_record
 from fcr_cli.methods.registry import METHODS
 from fcr_cli.metrics.scoring import Scored
 
-TRAINED_ON, DIGEST_START = "trained_on.npy", 12  # beside the weights: each photo's first hex digits
+DIGEST_START = 12  # hex digits
+
+
+def trained_on(method: type[Settings]) -> Path:
+    """The file beside a method's weights that has the start of each train photo's digest."""
+    assert method.weights_file
+    return method.weights_file.with_name(f"{method.method}_trained_on.npy")
 
 
 def _records(paths: Sequence[Path]) -> dict[Path, Record]:
@@ -46,7 +53,7 @@ def training_note(results: Path, files: Mapping[str, Path], dataset: Dataset) ->
     method = METHODS.get(next((each.fields.get("method", "") for each in records.values()), ""))
     if method is None or method.weights_file is None:
         return ""
-    digests = set(np.load(method.weights_file.with_name(TRAINED_ON)).tolist())
+    digests = set(np.load(trained_on(method)).tolist())
     for name, path in files.items():
         known = path in records and int(records[path].fields["input"][:DIGEST_START], 16) in digests
         seen += known or (dataset.is_berkeleys and dataset.splits.get(name) == "train")
