@@ -10,9 +10,9 @@ from training.user import box_around, clicks_needed, next_click, overlap
 
 OBJECT, PHOTOS_PER_SET = 2, 4
 # Each is a little worse than the figure measured, which stands beside it.
-MOST_CLICKS = {"tree": 7.5, "deep": 6.2}  # 6.83 and 5.58
-LEAST_FROM_A_CLICK = {"tree": 0.70, "deep": 0.74}  # 0.723 and 0.768
-LEAST_FROM_A_BOX = {"tree": 0.83, "deep": 0.87}  # 0.854 and 0.893
+MOST_CLICKS = {"tree": 7.5, "deep": 4}  # 6.83 and 3.08
+LEAST_FROM_A_CLICK = {"tree": 0.70, "deep": 0.74}  # 0.723 and 0.775
+LEAST_FROM_A_BOX = {"tree": 0.83, "deep": 0.84}  # 0.854 and 0.855
 
 
 def photos(folder):

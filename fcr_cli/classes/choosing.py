@@ -21,7 +21,7 @@ _SHARP_SCALES, _EASY = (0, 1), 0.98  # and the mean IoU that they must have
 _SHARP_LEAD = 0.005  # in mean IoU, by which all the evidence must beat those
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
 _BY_OUTLINE = Splitting(0, 0.3)  # only at a clear neck
-_SPLITTING_LEAD = 0.01  # in F1, over the first
+_F1_SPREAD = 0.4  # of one object's share in it; another way must beat the first by a standard error
 
 
 class Choice:
@@ -89,9 +89,10 @@ class Choice:
                 labels, owners = regions_of(guess, cores, is_object, sizes, way)
                 result = Segments(labels, owners, is_object[owners])
                 tally += class_tallies(result, truth, len(is_object))
-        scores = ClassScores.of(tallies).f1
+        sums = ClassScores.of(tallies)
+        scores, count = sums.f1, (sums.matched + sums.missed)[0].sum()
         merits = np.nan_to_num(scores[:, is_object]).mean(1)
-        merits[0] += _SPLITTING_LEAD
+        merits[0] += _F1_SPREAD / math.sqrt(max(count, 1))
         best = int(merits.argmax())
         return ways[best], task.experts(self.mix) if ways[best].cores else None, scores[best]
 

@@ -19,6 +19,7 @@ from fcr_cli.kernels.regions import parts_of
 MOST_IMAGES = 24  # that are learned from
 _COARSEST_SIDE = 400  # pixels; work sizes go up from there by doubling
 _LEAST_GAIN = {True: 0.01, False: 0.04}  # in mean IoU for a finer size, by whether marks meet
+_SMALL_RADIUS = 25  # pixels, or two tokens
 _PERFECT = 0.98
 _THINNEST = 4  # pixels; marks that are thinner at a work size may need a far finer one
 _MEETING = 0.2  # of the marks' outlines, which then lie along other marks
@@ -94,11 +95,12 @@ def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads
     learned = (np.flatnonzero(census.areas[1:]) + 1).astype(np.uint8)
     if len(learned) < 2:
         raise FcrError("only one class has marks on pixels that are not transparent or nodata")
+    is_object = np.array([False, *(each.is_object for each in legend)])
     best: tuple[Scale, Choice] | None = None
     for scale in census.scales():
         lessons = lessons_at(examples, scale, bands, settings, threads, is_coarsest=best is None)
         choice = Choice(Trial(lessons, learned, census.marks_meet))
-        if best is None or choice.gain_on(best[1]) > _LEAST_GAIN[census.marks_meet]:
+        if best is None or choice.gain_on(best[1]) > _gain_needed(best[1].trial, is_object):
             best = scale, choice
         elif census.thinnest * scale.factor >= _THINNEST:
             break
@@ -106,7 +108,6 @@ def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads
             break
     assert best
     scale, choice = best
-    is_object = np.array([False, *(each.is_object for each in legend)])
     sizes = _sizes(choice.trial.lessons, is_object)
     overlaps, f1 = np.full((2, len(is_object)), np.nan)
     overlaps[learned], splitting, cores = choice.overlaps(), Splitting(), None
@@ -118,6 +119,14 @@ def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads
     )
     reports = list(map(ClassReport, census.images.tolist(), overlaps.tolist(), f1.tolist()))
     return Learned(model, reports[1:], choice.trial.by_image)
+
+
+def _gain_needed(coarser: Trial, is_object: np.ndarray) -> float:
+    """IoU hardly shows the gaps between small objects, so a finer size need only keep up."""
+    least = _LEAST_GAIN[coarser.marks_meet]
+    if coarser.marks_meet and is_object.any():
+        return -least if _sizes(coarser.lessons, is_object).radius < _SMALL_RADIUS else least
+    return least
 
 
 def _sizes(lessons: list[Lesson], is_object: np.ndarray) -> Sizes:

@@ -13,6 +13,7 @@ from fcr_cli.classes.naming import Survey, legend_of
 from fcr_cli.files.classes.finding import marks_under, paired
 from fcr_cli.files.classes.reading import Frame, MarksReading, read_frame, read_marks
 from fcr_cli.files.datasets.candidates import Candidate
+from fcr_cli.files.formats.json_fields import class_name
 from fcr_cli.files.formats.object_masks import polygon_mask
 from tests.helpers import save
 
@@ -242,6 +243,10 @@ def test_a_file_of_shapes_does_not_hide_the_label_images_beside_it():
     written("marks/n.json", {"shapes": shapes, "imageHeight": 40, "imageWidth": 50})
     assert [each.name for each in marks_under(Path("marks"), [Path("a.png")])] == ["m", "n"]
     assert "Feature A" in keys("marks/n.json")
+
+
+def test_a_name_is_cleaned_but_keeps_its_joiners():
+    assert class_name(" cafe\u0301\n a\u200cb ") == "caf\u00e9 a\u200cb"
 
 
 def test_two_files_of_marks_for_one_image_are_refused():

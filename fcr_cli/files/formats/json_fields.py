@@ -12,6 +12,7 @@ from fcr_cli.files.names import normalised
 
 FARTHEST = 10  # image sizes; a point beyond is a mistake, and drawing it could take all memory
 STROKE_WIDTH = 3  # pixels, of a line or a point that is a mark
+_JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in Persian and other scripts
 _MISTYPED = (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError)
 
 
@@ -28,7 +29,8 @@ def image_shape(height: Any, width: Any) -> tuple[int, int]:
 
 def class_name(given: object) -> str:
     """The same name however it was typed, on one line."""
-    name = normalised(" ".join("".join(c if c.isprintable() else " " for c in str(given)).split()))
+    letters = (each if each.isprintable() or each in _JOINERS else " " for each in str(given))
+    name = normalised(" ".join("".join(letters).split()))
     if not name:
         raise FcrError("has a class with no name; give it one")
     return BACKGROUND if name.strip("_").lower() == BACKGROUND else name
