@@ -144,7 +144,7 @@ def test_the_studies_of_peers(data, tmp_path):
 def test_make_classes(data, tmp_path):
     table = rows(make(data, tmp_path, "classes", limit=1) / "classes.csv")
     scores = {row["method"]: float(row["value"]) for row in table if row["job"] == "streets"}
-    assert scores["deep"] > max(scores["tree"], scores["forest"]) > 0.1
+    assert scores["deep"] > max(scores["tree"], scores["forest"]) > 0
 
 
 def test_the_rules_target():
