@@ -77,9 +77,10 @@ class Batch:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             home = Path.cwd() if scheduler else Path()
-            ending = _rows(self._items, self._request, executor, width, home)
-            for index, row in progress(ending, total=len(self.rows)):
-                self.rows[index] = row
+            with workers.noting_stops() as stopped:
+                ending = _rows(self._items, self._request, executor, width, home, stopped)
+                for index, row in progress(ending, total=len(self.rows)):
+                    self.rows[index] = row
         except BrokenExecutor:
             raise FcrError(
                 "a worker was killed; if memory ran out, go on with fewer --jobs"
@@ -131,7 +132,12 @@ def _with_gathered_kinds(request: Request, output: Path) -> Request:
 
 
 def _rows(
-    items: Sequence[Item], request: Request, executor: Executor, width: int, home: Path
+    items: Sequence[Item],
+    request: Request,
+    executor: Executor,
+    width: int,
+    home: Path,
+    stopped: list[int],
 ) -> Iterator[tuple[int, Row]]:
     """Each item's index and row as it ends. Only `width` are in hand at once.
 
@@ -139,6 +145,8 @@ def _rows(
     """
     waiting, running = enumerate(items), dict[Future, int]()
     while True:
+        if stopped:
+            raise KeyboardInterrupt
         for index, item in islice(waiting, width - len(running)):
             running[executor.submit(_attempt, item, request, home)] = index
         if not running:

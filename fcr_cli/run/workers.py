@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -35,6 +36,30 @@ def stop_workers(executor: Executor) -> None:
     for worker in multiprocessing.active_children():
         worker.kill()
     executor.shutdown(cancel_futures=True)  # or its thread would still be closing pipes at exit
+
+
+@contextmanager
+def noting_stops() -> Iterator[list[int]]:
+    """A first Ctrl-C or SIGTERM is only added to the list, for the block to raise when it is safe.
+
+    Raised inside `concurrent.futures`, it can leave a lock held, and `stop_workers` then hangs.
+    """
+    stopped: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        stopped.append(number)
+        if len(stopped) > 1:
+            raise KeyboardInterrupt
+
+    stops = signal.SIGINT, signal.SIGTERM
+    raising = [each for each in stops if signal.getsignal(each) is signal.default_int_handler]
+    for each in raising:
+        signal.signal(each, note)
+    try:
+        yield stopped
+    finally:
+        for each in raising:
+            signal.signal(each, signal.default_int_handler)
 
 
 def _begin(claims: limits.Claims, begin: Callable[[], None]) -> None:

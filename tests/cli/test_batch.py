@@ -143,6 +143,17 @@ def test_a_stopped_run_goes_on_to_the_same_files(many, stop):
     assert outputs("out") == many
 
 
+def test_only_a_second_stop_is_raised_wherever_it_arrives():
+    from fcr_cli.run.workers import noting_stops
+
+    with noting_stops() as stopped:
+        signal.raise_signal(signal.SIGINT)
+        assert stopped == [signal.SIGINT]
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
 def test_a_killed_worker_is_named(many):
     run = start("batch", "in", "-o", "out", "--jobs", 2)
     wait_until(begun)
