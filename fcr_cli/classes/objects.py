@@ -54,7 +54,8 @@ def regions_of(
     least = np.append(0, sizes.least)
     if is_object[classes].any() and (how.valley < math.inf or how.joins_classes):
         # A speck inside an object would be a valley in it.
-        classes = codes = _without_specks(codes, least)
+        labels, origins = _parts_without_specks(codes, least)
+        classes = codes = origins[labels]
         in_object = is_object[classes]
         groups = in_object if how.joins_classes else classes * in_object
         hills, count = _hills(
@@ -64,18 +65,18 @@ def regions_of(
         votes = np.bincount(cells, minlength=(count + 1) * len(owners)).reshape(count + 1, -1)
         codes = np.where(in_object, hills + len(owners) - 1, codes)
         owners = np.append(owners, votes[1:].argmax(1))
-    labels, origins = parts_of(_without_specks(codes, least[owners]))
+    labels, origins = _parts_without_specks(codes, least[owners])
     return labels, owners[origins]
 
 
-def _without_specks(codes: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """A connected area under its code's `least` size takes the nearest other code. 0 stays."""
+def _parts_without_specks(codes: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `parts_of`, but a part under its code's `least` size takes the nearest other code."""
     labels, origins = parts_of(codes)
     is_large = np.bincount(labels.reshape(-1)) >= least[origins]
     is_large[0] = False
     if is_large[1:].all() or not is_large.any():
-        return codes
-    return codes[tuple(nearest_marked(is_large[labels]))] * (codes > 0)
+        return labels, origins
+    return parts_of(codes[tuple(nearest_marked(is_large[labels]))] * (codes > 0))
 
 
 def _heights(in_object: np.ndarray, cores: np.ndarray, radius: float, share: float) -> np.ndarray:

@@ -37,6 +37,7 @@ OUTPUTS = {
 # Written too for a georeferenced image, and for labels past 16 bits.
 TIFF_ENDINGS = {"labels": ".labels.tif", "classes": ".classes.tif"}
 LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_ENDINGS["labels"])
+CLASS_MAP = OUTPUTS["classes"].ending
 YOLO_DATA = "data.yaml"
 BATCH_TABLE = "batch.csv"
 FIRST_BATCH_TABLE = "batch-0.1.0.csv"  # where that release's table is kept

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
-from fcr_cli.files.classes.pictures import CLASS_MAP
 from fcr_cli.files.datasets.candidates import (
     Candidate,
     all_under,
@@ -17,13 +16,14 @@ from fcr_cli.files.datasets.candidates import (
 from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.yolo import is_yolo
 from fcr_cli.files.names import files_under, image_name, normalised
+from fcr_cli.files.outputs import CLASS_MAP
 from fcr_cli.files.safety.records import is_sealed, read_record, recorded_bytes
 
-# Those of our outputs that can be marks, the most complete first.
 _OTHER_LAYERS = (".gpkg", ".shp", ".kml")
 # What programs add to an image's stem, in its own name or in that of its marks.
 _ADDED = re.compile(r"(\.ome)?(\.(tiff?|png|jpe?g))?([._-]masks?)?$", re.IGNORECASE)
 _LABEL_MAPS = ("labels", "npy", "seg")
+# Those of our outputs that can be marks, the most complete first.
 _OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", *_LABEL_MAPS, "mask")
 
 

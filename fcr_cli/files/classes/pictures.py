@@ -16,10 +16,9 @@ from fcr_cli.files.classes.class_maps import read_about
 from fcr_cli.files.datasets.labels import read_map
 from fcr_cli.files.datasets.looks import Looks, doubt
 from fcr_cli.files.images.opening import decoding, open_image
-from fcr_cli.files.outputs import LABELS_ENDINGS, OUTPUTS
+from fcr_cli.files.outputs import CLASS_MAP, LABELS_ENDINGS
 from fcr_cli.files.safety.records import Record, is_sealed, read_record
 
-CLASS_MAP = OUTPUTS["classes"].ending
 _BLACK = (0, 0, 0)
 
 

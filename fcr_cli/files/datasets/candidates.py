@@ -11,7 +11,7 @@ from fcr_cli.files.names import (
     files_under,
     image_name,
 )
-from fcr_cli.files.outputs import GATHERED, OUTPUTS
+from fcr_cli.files.outputs import CLASS_MAP, GATHERED
 from fcr_cli.files.safety.records import read_record
 
 
@@ -74,7 +74,7 @@ def all_under(folder: Path, truth: Collection[Path] = ()) -> list[Candidate]:
 
 def may_be_photo(each: Candidate) -> bool:
     """An editor drops a class map's record, so that goes by its name."""
-    is_class_map = each.path.name.endswith(OUTPUTS["classes"].ending)
+    is_class_map = each.path.name.endswith(CLASS_MAP)
     is_picture = each.path.suffix.lower() in PHOTO_SUFFIXES
     return is_picture and not is_class_map and not read_record(each.path)
 
