@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fcr_cli.selection.cells import Cells
 from scipy import ndimage, sparse
 
 from fcr_cli.core.pixels import Picture
@@ -9,7 +10,6 @@ from fcr_cli.methods.details import survey, zones
 from fcr_cli.methods.tree import method
 from fcr_cli.methods.tree.settings import TreeSettings
 from fcr_cli.models.table import SHIPPED
-from fcr_cli.selection.cells import Cells
 from fcr_cli.selection.selector import judged
 
 WEIGHTS = method.read_weights(TreeSettings.weights_file)
