@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import fcr_cli
+from fcr_cli.core.label_arrays import box_around
 from tests.helpers import HIERARCHIES
 from training.data import spread
-from training.user import box_around, clicks_needed, next_click, overlap
+from training.user import clicks_needed, next_click, overlap
 
 OBJECT, PHOTOS_PER_SET = 2, 4
 # Each is a little worse than the figure measured, which stands beside it.
