@@ -1,15 +1,14 @@
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fcr_cli.cli.messages import progress, say, show_messages
+from fcr_cli.cli.batching import INTERRUPTED, run_batch
+from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
 from fcr_cli.core.words import counted
 
 _SAVED = ("labels",)
-_NOTES_SHOWN = 30
 _OVERLAY_HINT = " Label maps look black in a viewer; add --save overlay to see the regions."
 
 
@@ -33,36 +32,14 @@ def command(
       fcr batch field -o out --classes crops.fcr --save csv,coco
     """
     request = request_from(flags, _SAVED, in_batch=True)
-    from fcr_cli.run.batch import DONE, FAILED, REDONE, SKIPPED, Batch
-    from fcr_cli.run.remarks import LEFT_OUT
+    from fcr_cli.run.segment_batch import SegmentBatch
 
-    batch = Batch(inputs, output, request)
+    batch = SegmentBatch(inputs, output, request)
     for remark in request.remarks:
         say(f"fcr: {remark}")
-    try:
-        batch.run(jobs, scheduler, progress, show_messages)
-    except KeyboardInterrupt:
-        say("fcr: interrupted; run the same command again to go on")
-        return 130
-    finally:
-        noted = [row for row in batch.rows if row.note]
-        for row in noted[:_NOTES_SHOWN]:
-            say(f"{row.input}: {row.note}")
-        if len(noted) > _NOTES_SHOWN:
-            say(f"{batch.table} has the notes on {len(noted) - _NOTES_SHOWN} more images.")
-        for row in batch.rows:
-            if row.error:
-                say(f"failed: {row.input}: {row.error}")
-    counts = Counter(row.status for row in batch.rows)
-    redone = sum(REDONE in row.note for row in batch.rows)
-    changed = f" ({redone} redone for a changed photo)" if redone else ""
-    partial = sum(LEFT_OUT in row.note for row in batch.rows)
-    changed += f" ({partial} with pixels left out)" if partial else ""
     hint = "" if {"overlay", "classes"} & set(request.kinds) else _OVERLAY_HINT
-    click.echo(
-        f"{counts[DONE]} done{changed}, {counts[SKIPPED]} skipped as up to date, "
-        f"{counts[FAILED]} failed; see {batch.table}.{hint}"
-    )
+    if (status := run_batch(batch, jobs, scheduler, hint)) == INTERRUPTED:
+        return status
     for kind, path in batch.gathered.items():
         if lacking := batch.lacking[path]:
             remedy = "--classes" if kind == "classes" else f"--save {kind}"
@@ -71,4 +48,4 @@ def command(
                 f"such as {lacking[0]}; run their batch again with {remedy}"
             )
         click.echo(path)
-    return int(counts[FAILED] > 0)
+    return status

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from fcr_cli.core.errors import FcrError, about
 from fcr_cli.files.names import HEIC_SUFFIXES, PHOTO_SUFFIXES, RAW_SUFFIXES, files_under, folded
-from fcr_cli.files.outputs import endings
 from fcr_cli.files.safety.records import read_record
 
 _IMAGE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
@@ -21,9 +20,12 @@ class Item(NamedTuple):
 
 
 def plan_batch(
-    inputs: Sequence[Path], output: Path, kinds: Sequence[str], mask: Path | None
+    inputs: Sequence[Path], output: Path, endings: Sequence[str], mask: Path | None
 ) -> list[Item]:
-    """Sub-folders are mirrored under `output`. Any clash of names is refused."""
+    """Sub-folders are mirrored under `output`. Any clash of names is refused.
+
+    `endings` follow an image's stem in the names of its outputs.
+    """
     by_target: dict[str, Item] = {}
     for given in inputs:
         found = False
@@ -41,7 +43,7 @@ def plan_batch(
     if not by_target:
         raise FcrError(f"{inputs[0]}: not an image to segment, and no other input is")
     items = list(by_target.values())
-    _check_inputs_survive(items, kinds)
+    _check_inputs_survive(items, endings)
     return items
 
 
@@ -78,10 +80,10 @@ def _is_photo(path: Path, named: bool) -> bool:
         return (has_suffix or file.read(4).startswith(_IMAGE_MARKS)) and not read_record(path)
 
 
-def _check_inputs_survive(items: list[Item], kinds: Sequence[str]) -> None:
+def _check_inputs_survive(items: list[Item], endings: Sequence[str]) -> None:
     """An input such as `a.labels.png` may have the name of another's output."""
-    ours = tuple(endings(kinds))
-    at_risk = {folded(os.path.realpath(s)): s for s, _ in items if s.lower().endswith(ours)}
+    ours = tuple(map(folded, endings))
+    at_risk = {folded(os.path.realpath(s)): s for s, _ in items if folded(s).endswith(ours)}
     for source, folder in items if at_risk else []:
         for each in ours:
             target = os.path.realpath(Path(folder, Path(source).stem + each))

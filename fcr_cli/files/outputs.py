@@ -40,6 +40,7 @@ LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_ENDINGS["labels"])
 CLASS_MAP = OUTPUTS["classes"].ending
 YOLO_DATA = "data.yaml"
 BATCH_TABLE = "batch.csv"
+CUT_TABLE = "batch-cut.csv"
 FIRST_BATCH_TABLE = "batch-0.1.0.csv"  # where that release's table is kept
 # What a batch gathers from its images' files of these kinds.
 GATHERED = {"coco": "batch-coco.json", "csv": "batch-regions.csv", "classes": "batch-classes.csv"}

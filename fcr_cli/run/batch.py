@@ -1,27 +1,22 @@
-"""Many images over an executor."""
+"""One job for many images, over an executor."""
 
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.formats.tables import table_file
-from fcr_cli.files.gathered import parts_in, tolerance_in
 from fcr_cli.files.hub import with_model
-from fcr_cli.files.images.masks import MaskFile
-from fcr_cli.files.inputs import Item, plan_batch
-from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS
+from fcr_cli.files.inputs import Item
 from fcr_cli.files.safety.records import Record, sealed
-from fcr_cli.files.safety.replacing import check_replaceable, is_first_batch_table
+from fcr_cli.files.safety.replacing import check_replaceable
 from fcr_cli.files.safety.writing import check_writable, sweep_drafts, write_whole
 from fcr_cli.run import cluster, workers
 from fcr_cli.run.request import Request
-from fcr_cli.run.segment import segment_file
 
 DONE, SKIPPED, FAILED, NOT_RUN = "done", "skipped", "failed", "not run"
 REDONE = "redone, since the photo has changed"
@@ -33,36 +28,39 @@ class Row(NamedTuple):
 
     input: str
     status: str
-    regions: int | None = None
+    figure: float | None = None  # what the job reports of each image
     seconds: float | None = None
     error: str = ""
     note: str = ""
 
 
+class Finished(NamedTuple):
+    is_new: bool  # otherwise it was up to date
+    figure: float | None
+    notes: Sequence[str]
+
+
+# From an image, its output folder, and the folder that other relative paths are taken from.
+Job = Callable[[Path, Path, Path], Finished]
+
+
 class Batch:
     """Everything that can be refused is, before any work. `rows` then tell how far `run` got."""
 
-    def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
-        if request.mask:
-            MaskFile(request.mask, request.mask_by)  # one message, not one for each image
-        request = _with_gathered_kinds(request, output)
-        self._inputs, self._output, self._request = inputs, output, request
-        self._items = plan_batch(inputs, output, request.kinds, request.mask)
-        self.rows = [Row(item.source, NOT_RUN) for item in self._items]
-        self.table = output / BATCH_TABLE
-        self.gathered = {
-            kind: output / name
-            for kind, name in GATHERED.items()
-            if kind in request.kinds or (output / name).exists()
-        }
-        self.lacking: dict[Path, list[str]] = {}  # the images that each of those leaves out
+    table_name: ClassVar[str]
+    table_kind: ClassVar[str]  # in its record
+    figure_name: ClassVar[str]
+
+    def __init__(
+        self, inputs: Sequence[Path], output: Path, items: list[Item], request: Request, job: Job
+    ) -> None:
+        self._inputs, self._output, self._items = inputs, output, items
+        self._request, self._job = request, job
+        self.rows = [Row(item.source, NOT_RUN) for item in items]
+        self.table = output / self.table_name
         check_writable(output)
         self._check_own_files()
         with_model(request.settings)  # any download happens once, here
-        if "yolo" in request.kinds:
-            from fcr_cli.run.yolo_data import write_yolo_data  # shapely is slow to import
-
-            write_yolo_data(output, inputs, request)
 
     def run(
         self, jobs: int, scheduler: str | None, progress: Callable[..., Iterable], begin: Callable
@@ -78,7 +76,7 @@ class Batch:
         try:
             home = Path.cwd() if scheduler else Path()
             with workers.noting_stops() as stopped:
-                ending = _rows(self._items, self._request, executor, width, home, stopped)
+                ending = _rows(self._items, self._job, executor, width, home, stopped)
                 for index, row in progress(ending, total=len(self.rows)):
                     self.rows[index] = row
         except BrokenExecutor:
@@ -90,50 +88,25 @@ class Batch:
                 workers.stop_workers(executor)
             sweep_drafts(map(Path, {item.folder for item in self._items} | {str(self._output)}))
             self._check_own_files()  # a run can be long enough for someone to edit them
-            self._write_table()
-            self._gather()
+            self._write_own_files()
+
+    def _own_files(self) -> dict[str, Path]:
+        """Those of the whole batch, by kind."""
+        return {self.table_kind: self.table}
 
     def _check_own_files(self) -> None:
-        names = {"batch": self.table} | {f"all-{k}": path for k, path in self.gathered.items()}
-        for kind, path in names.items():
+        for kind, path in self._own_files().items():
             check_replaceable(path, Record.plain(kind=kind), self._request.force, ["kind"])
 
-    def _write_table(self) -> None:
-        table = table_file([Row._fields, *self.rows], Record.plain(kind="batch"))
-        contents = {self.table: sealed(table)}
-        earlier = self.table.read_bytes() if self.table.exists() else b""
-        kept = self._output / FIRST_BATCH_TABLE
-        if is_first_batch_table(earlier) and not kept.exists():  # nothing shows an edited number
-            contents = {kept: earlier} | contents
-        write_whole(contents)
-
-    def _gather(self) -> None:
-        contents = {}
-        for kind, path in self.gathered.items():
-            from fcr_cli.views.gathered_files import gathered  # shapely is slow to import
-
-            parts = parts_in(self._output, kind, self._items)
-            content, self.lacking[path] = gathered(kind, parts, Record.plain(kind=f"all-{kind}"))
-            contents[path] = sealed(content)
-        write_whole(contents)
-
-
-def _with_gathered_kinds(request: Request, output: Path) -> Request:
-    """A folder's gathered files are kept up to date, whether or not this run asks for them."""
-    kept = [
-        kind
-        for kind, name in GATHERED.items()
-        if kind not in request.kinds and (output / name).exists() and kind != "classes"
-    ]
-    asks_for_outlines = any(OUTPUTS[kind].is_outline for kind in request.kinds)
-    if "coco" in kept and request.tolerance is None and not asks_for_outlines:
-        request = replace(request, tolerance=tolerance_in(output))
-    return replace(request, kinds=(*request.kinds, *kept))
+    def _write_own_files(self) -> None:
+        headings = [self.figure_name if name == "figure" else name for name in Row._fields]
+        table = table_file([headings, *self.rows], Record.plain(kind=self.table_kind))
+        write_whole({self.table: sealed(table)})
 
 
 def _rows(
     items: Sequence[Item],
-    request: Request,
+    job: Job,
     executor: Executor,
     width: int,
     home: Path,
@@ -148,7 +121,7 @@ def _rows(
         if stopped:
             raise KeyboardInterrupt
         for index, item in islice(waiting, width - len(running)):
-            running[executor.submit(_attempt, item, request, home)] = index
+            running[executor.submit(_attempt, item, job, home)] = index
         if not running:
             return
         for future in wait(running, _TICK, FIRST_COMPLETED).done:
@@ -161,16 +134,14 @@ def _rows(
             yield index, _failure(items[index], error, home) if error else future.result()
 
 
-def _attempt(item: Item, request: Request, home: Path) -> Row:
+def _attempt(item: Item, job: Job, home: Path) -> Row:
     start = time.perf_counter()
-    request = replace(request, mask=request.mask and home / request.mask)
     try:
-        outcome = segment_file(home / item.source, home / item.folder, request)
+        is_new, figure, notes = job(home / item.source, home / item.folder, home)
     except Exception as error:  # one bad file must not stop the rest
         return _failure(item, error, home)
-    status, seconds = DONE if outcome.written else SKIPPED, round(time.perf_counter() - start, 3)
-    notes = [*outcome.notes, *outcome.remarks, REDONE if outcome.redone else ""]
-    return Row(item.source, status, outcome.regions, seconds, note="; ".join(filter(None, notes)))
+    status, seconds = DONE if is_new else SKIPPED, round(time.perf_counter() - start, 3)
+    return Row(item.source, status, figure, seconds, note="; ".join(filter(None, notes)))
 
 
 def _failure(item: Item, error: BaseException, home: Path) -> Row:

@@ -1,0 +1,79 @@
+"""The batch that segments, and gathers its images' tables and annotations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fcr_cli.files.gathered import parts_in, tolerance_in
+from fcr_cli.files.images.masks import MaskFile
+from fcr_cli.files.inputs import plan_batch
+from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS, endings
+from fcr_cli.files.safety.records import Record, sealed
+from fcr_cli.files.safety.replacing import is_first_batch_table
+from fcr_cli.files.safety.writing import write_whole
+from fcr_cli.run.batch import REDONE, Batch, Finished
+from fcr_cli.run.request import Request
+from fcr_cli.run.segment import segment_file
+
+
+class SegmentBatch(Batch):
+    table_name, table_kind, figure_name = BATCH_TABLE, "batch", "regions"
+
+    def __init__(self, inputs: Sequence[Path], output: Path, request: Request) -> None:
+        if request.mask:
+            MaskFile(request.mask, request.mask_by)  # one message, not one for each image
+        request = _with_gathered_kinds(request, output)
+        items = plan_batch(inputs, output, list(endings(request.kinds)), request.mask)
+        self.gathered = {
+            kind: output / name
+            for kind, name in GATHERED.items()
+            if kind in request.kinds or (output / name).exists()
+        }
+        self.lacking: dict[Path, list[str]] = {}  # the images that each of those leaves out
+        super().__init__(inputs, output, items, request, partial(_segmented, request))
+        if "yolo" in request.kinds:
+            from fcr_cli.run.yolo_data import write_yolo_data  # shapely is slow to import
+
+            write_yolo_data(output, inputs, request)
+
+    def _own_files(self) -> dict[str, Path]:
+        return super()._own_files() | {f"all-{k}": path for k, path in self.gathered.items()}
+
+    def _write_own_files(self) -> None:
+        earlier = self.table.read_bytes() if self.table.exists() else b""
+        kept = self._output / FIRST_BATCH_TABLE
+        if is_first_batch_table(earlier) and not kept.exists():  # nothing shows an edited number
+            write_whole({kept: earlier})
+        super()._write_own_files()
+        self._gather()
+
+    def _gather(self) -> None:
+        contents = {}
+        for kind, path in self.gathered.items():
+            from fcr_cli.views.gathered_files import gathered  # shapely is slow to import
+
+            parts = parts_in(self._output, kind, self._items)
+            content, self.lacking[path] = gathered(kind, parts, Record.plain(kind=f"all-{kind}"))
+            contents[path] = sealed(content)
+        write_whole(contents)
+
+
+def _with_gathered_kinds(request: Request, output: Path) -> Request:
+    """A folder's gathered files are kept up to date, whether or not this run asks for them."""
+    kept = [
+        kind
+        for kind, name in GATHERED.items()
+        if kind not in request.kinds and (output / name).exists() and kind != "classes"
+    ]
+    asks_for_outlines = any(OUTPUTS[kind].is_outline for kind in request.kinds)
+    if "coco" in kept and request.tolerance is None and not asks_for_outlines:
+        request = replace(request, tolerance=tolerance_in(output))
+    return replace(request, kinds=(*request.kinds, *kept))
+
+
+def _segmented(request: Request, source: Path, folder: Path, home: Path) -> Finished:
+    request = replace(request, mask=request.mask and home / request.mask)
+    outcome = segment_file(source, folder, request)
+    notes = [*outcome.notes, *outcome.remarks, REDONE if outcome.redone else ""]
+    return Finished(bool(outcome.written), outcome.regions, notes)
