@@ -10,7 +10,9 @@ from .api.scores import evaluate_folder as evaluate_folder
 from .api.segmenting import fuse as fuse
 from .api.segmenting import segment as segment
 from .api.segmenting import segment_tree as segment_tree
+from .api.segmenting import select as select
 from .api.views import cutout as cutout
+from .api.views import matte as matte
 from .api.views import mean_colours as mean_colours
 from .api.views import overlay as overlay
 from .api.views import polygons as polygons

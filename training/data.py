@@ -46,6 +46,12 @@ def read(photo: Path) -> np.ndarray:
     return fcr_cli.read_image(photo)[..., :3]
 
 
+def subject_mask(file: Path) -> np.ndarray:
+    """DUTS draws a subject white on black, with a soft edge."""
+    with Image.open(file) as mask:
+        return np.array(mask.convert("L")) > 127
+
+
 def spread(names: list[str], count: int | None) -> list[str]:
     """`count` of the names, evenly spaced; None for all."""
     count = min(count or len(names), len(names))

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from training import data
 from training.workspace import Workspace
@@ -40,8 +39,7 @@ def subject_examples(work: Workspace) -> list[Example]:
 
 
 def _subject(file: Path) -> np.ndarray:
-    with Image.open(file) as mask:
-        return 1 + (np.array(mask.convert("L"))[None] > 127).astype(np.uint8)
+    return 1 + data.subject_mask(file)[None].astype(np.uint8)
 
 
 def _example(image: np.ndarray, humans: np.ndarray, style: int, number: int) -> Example:

@@ -1,4 +1,4 @@
-"""Fit the small networks that judge pairs of regions, and cells."""
+"""Fit the small network that judges pairs of regions."""
 
 from collections.abc import Sequence
 from itertools import pairwise

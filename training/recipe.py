@@ -11,21 +11,23 @@ import numpy as np
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.limits import core_count
-from fcr_cli.files.hub import model_file
-from fcr_cli.files.safety.records import file_digest
+from fcr_cli.files.hub import model_file, with_model
+from fcr_cli.files.safety.records import file_digest, weights_digest
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.methods.registry import METHODS
-from fcr_cli.methods.tree.rule import Rule
-from fcr_cli.models.table import SHIPPED
+from fcr_cli.models.table import DECODERS, MATTING, SHIPPED
 from fcr_cli.run.scoring.fairness import DIGEST_START, trained_on
 from training import data
 from training.cases import Case, saved_cases
 from training.choosing import HEADER, MIXES, best, cross_validated
-from training.clicks import targets, train_selection
+from training.cutting.fitting import exported_decoder, fitted_decoder
+from training.cutting.scenes import Scenes, train_files
+from training.cutting.store import Store
 from training.examples import OBJECTS, PARTS, SUBJECTS, Example, subject_examples, train_examples
+from training.matting.fitting import fitted_matting
 from training.nets.export import exported
 from training.nets.fitting import fitted
-from training.nets.plans import PLANS, SEED
+from training.nets.plans import DECODER_PLANS, MATTING_STEPS, PLANS, SEED
 from training.rule import fit, gathered_pairs, input_groups, mixed
 from training.workspace import Workspace, worker_pool
 
@@ -40,6 +42,31 @@ def train(work: Workspace) -> None:
     train_networks(work)
     for method in PLANS:
         finish(work, method)
+    train_decoders(work)
+
+
+def train_decoders(work: Workspace) -> None:
+    """All that `fcr cut` adds. The decoders read the package's own networks and rules."""
+    with worker_pool(_AT_ONCE) as pool:
+        jobs = [pool.apply_async(train_decoder, (work, method)) for method in DECODER_PLANS]
+        for job in [*jobs, pool.apply_async(train_matting, (work,))]:
+            job.get()
+
+
+def train_matting(work: Workspace) -> None:
+    files, steps = train_files(work.subjects, work.limit), work.limit or MATTING_STEPS
+    _ship(work, {MATTING: fitted_matting(files, steps, _folder(work) / "matting/net.pt", SEED)})
+
+
+def train_decoder(work: Workspace, method: str) -> None:
+    plan, settings = DECODER_PLANS[method], with_model(METHODS[method]())
+    if work.limit:
+        plan = plan._replace(steps=work.limit, scenes=plan.scenes and 2 * work.limit)
+    # Another network or rule makes other views.
+    folder = _folder(work) / f"{method}-decoder-{weights_digest(settings.weights_file)}"
+    store = Store(Scenes(work, SEED), settings, folder / "views", plan.scenes)
+    net = fitted_decoder(store, plan, folder / "decoder.pt", SEED)
+    _ship(work, {DECODERS[method]: exported_decoder(net, store)})
 
 
 def train_networks(work: Workspace) -> None:
@@ -91,7 +118,6 @@ def finish(work: Workspace, method: str) -> None:
     rule = mixed(fit(pairs, SEED), objects, cut)
     del pairs
     arrays = {f"rule_{name}": values for name, values in rule._asdict().items()}
-    arrays |= _selection(examples, cases, rule)
     # So that an output's record, which has this file's digest, changes with the network too.
     arrays["network_digest"] = np.frombuffer(bytes.fromhex(file_digest(network)), np.uint8)
     np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
@@ -108,13 +134,6 @@ def rule_cases(work: Workspace, method: str, examples: Sequence[Example], pool: 
         network = network_file(work, method, "held-out" if each.is_held_out else "all")
         tasks.append((each, settings, network, model, network.parent / "cases"))
     return [case for own in pool.starmap(saved_cases, tasks) for case in own]
-
-
-def _selection(examples: Sequence[Example], cases: Sequence[Case], rule: Rule) -> dict:
-    plain = {(each.style, each.number): each for each in cases if each.is_plain}
-    photos = [each for each in examples if each.is_held_out]
-    chosen = [t for each in photos for t in targets(each, plain[each.style, each.number], rule)]
-    return dict(train_selection(chosen, SEED))
 
 
 def ablation(work: Workspace) -> None:

@@ -5,22 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
+from fcr_cli.core.label_arrays import box_around
+
 MOST_CLICKS, ENOUGH = 20, 0.9
 
 
-def overlap(mask: np.ndarray, truth: np.ndarray, labelled: np.ndarray) -> float:
+def overlap(mask: np.ndarray, truth: np.ndarray, labelled: np.ndarray | np.bool_) -> float:
     return np.count_nonzero(mask & truth) / np.count_nonzero((mask | truth) & labelled)
-
-
-def box_around(mask: np.ndarray) -> tuple[int, int, int, int]:
-    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    return rows[0], columns[0], rows[-1], columns[-1]
 
 
 def next_click(
     mask: np.ndarray,
     truth: np.ndarray,
-    labelled: np.ndarray,
+    labelled: np.ndarray | np.bool_,
     rng: np.random.Generator | None = None,
 ) -> tuple[tuple[int, int], bool]:
     """The point deepest inside the largest error, and whether it is inside the object.

@@ -1,6 +1,6 @@
 """The library's segmenters, on arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,15 @@ from fcr_cli.core.settings import AUTO, THREADS, one_of
 from fcr_cli.files.hub import with_model
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.hierarchy.tree import Tree
-from fcr_cli.methods.registry import DEFAULT_HIERARCHY, DEFAULT_METHOD, HIERARCHIES, make_settings
+from fcr_cli.methods.registry import (
+    DEFAULT_CUTTER,
+    DEFAULT_HIERARCHY,
+    DEFAULT_METHOD,
+    HIERARCHIES,
+    make_settings,
+)
 from fcr_cli.run.trees import selectable_tree
+from fcr_cli.selection.selector import Selector
 
 
 def segment(
@@ -95,6 +102,46 @@ def segment_tree(
     picture, threads = as_picture(image, mask, chosen), THREADS.check("threads", threads)
     own = picture._replace(rgb=picture.rgb.copy())  # the caller may reuse its array
     return selectable_tree(own, chosen, threads)
+
+
+def select(
+    image: Any,
+    inside: Iterable[Any] = (),
+    outside: Iterable[Any] = (),
+    box: Any = None,
+    *,
+    subject: bool = False,
+    method: str = DEFAULT_CUTTER,
+    threads: int = 1,
+    **settings: Any,
+) -> np.ndarray:
+    """(H, W) bool: the mask that `fcr cut` takes. By default it is the picture's main subject.
+
+    This is `Tree.select` without the cost of a tree. To correct a mask click by click, use a tree,
+    which keeps what it has seen.
+
+    Parameters
+    ----------
+    image, threads
+        As for `segment`.
+    inside, outside, box, subject
+        As for `Tree.select`.
+    method : "deep" or "tree"
+    **settings
+        `bands`, `range`, `work_size`, and for "deep" `model`, as for `segment_tree`.
+
+    Examples
+    --------
+    >>> import fcr_cli, skimage.data
+    >>> mask = fcr_cli.select(skimage.data.coffee(), method="tree")
+    >>> bool(mask[150, 290]), bool(mask[10, 10])
+    (True, False)
+    """
+    if misplaced := settings.keys() & {"regions", "scale", "min_size"}:
+        raise SettingError(f"{misplaced.pop()} is a setting of regions, not of a selection")
+    chosen = make_settings({"method": one_of(HIERARCHIES).check("method", method), **settings})
+    picture, threads = as_picture(image, None, chosen), THREADS.check("threads", threads)
+    return Selector(picture, with_model(chosen), threads).select(inside, outside, box, subject)
 
 
 def fuse(maps: Sequence[np.ndarray], *, image: Any = None, **settings: Any) -> np.ndarray:

@@ -7,10 +7,8 @@ import numpy as np
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import as_label_map, check_one_size, compact
 from fcr_cli.core.pixels import as_picture, as_raster
-from fcr_cli.core.profiles import in_srgb
 from fcr_cli.core.settings import OUTLINE_TOLERANCE
 from fcr_cli.views import pictures
-from fcr_cli.views.cutout import cutout as soft_cutout
 
 
 def overlay(labels: Any, image: Any) -> np.ndarray:
@@ -109,11 +107,11 @@ def polygons(labels: Any, tolerance: float | None = None) -> dict[int, Any]:
     }
 
 
-def cutout(mask: Any, image: Any) -> np.ndarray:
-    """The masked object on a transparent ground, with a slightly soft edge, as (H, W, 4).
+def matte(mask: Any, image: Any) -> np.ndarray:
+    """How much of each pixel the object covers, as (H, W) float32 from 0 to 1.
 
-    It has the image's own values and type. Its alpha runs to 1 in floats, and otherwise to the
-    type's highest value.
+    Near the mask's border the image's colours decide, so hair keeps its strands, and a hard edge
+    is smooth and sharp. Elsewhere it is the mask.
 
     Parameters
     ----------
@@ -124,16 +122,50 @@ def cutout(mask: Any, image: Any) -> np.ndarray:
     Examples
     --------
     >>> import fcr_cli
-    >>> fcr_cli.cutout([[False, True]], [[1.0, 1.0]])[0, 0].tolist()
-    [0.0, 0.0, 0.0, 0.0]
+    >>> grey = [[0.0] * 5 + [0.5] + [1.0] * 5] * 9
+    >>> fcr_cli.matte([[0] * 6 + [1] * 5] * 9, grey)[4, 4:7].round(1)
+    array([0. , 0.5, 1. ], dtype=float32)
     """
-    raster = as_raster(image)
-    if raster.profile:  # a Pillow image's, which an array cannot carry
-        raster = raster._replace(colours=in_srgb(raster.colours, raster.profile))
-    visible, _ = raster.visible(_numbered(mask, raster.bands)[0])
-    return soft_cutout(
-        raster, np.ones(raster.bands.shape[:2], bool) if visible is None else visible
-    )
+    from fcr_cli.selection.matting import alpha  # SciPy is slow to import
+
+    picture = as_picture(image)
+    return alpha.matte(_shares(mask, picture.rgb) != 0, picture)
+
+
+def cutout(mask: Any, image: Any) -> np.ndarray:
+    """The object on a transparent ground, as (H, W, 4), with the ground's colour out of its rim.
+
+    It has the image's own values and type. Its alpha runs to 1 in floats, and otherwise to the
+    type's highest value.
+
+    Parameters
+    ----------
+    mask : (H, W) array
+        Floats are an alpha from 0 to 1, which is used as it is. Booleans and integers are a mask,
+        which goes through `matte` first.
+    image : array or Pillow image of the same size
+
+    Examples
+    --------
+    >>> import fcr_cli
+    >>> fcr_cli.cutout([[0, 0.5, 1]], [[0, 0.4, 0.8]])[0, 1].round(2).tolist()
+    [0.8, 0.8, 0.8, 0.5]
+    """
+    from fcr_cli.views import cutout as views  # SciPy is slow to import
+
+    raster = as_raster(image).in_srgb()  # an array cannot carry a Pillow image's profile
+    shares = _shares(mask, raster.bands)
+    alpha = shares.clip(0, 1) if shares.dtype.kind == "f" else matte(shares, image)
+    return views.cutout(raster, alpha.astype(np.float32, copy=False))
+
+
+def _shares(mask: Any, image: np.ndarray) -> np.ndarray:
+    """A mask or an alpha of the image's size, in which what is masked or NaN is 0."""
+    values = np.ma.filled(np.asanyarray(mask), 0)
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise FcrError("a mask or an alpha is an array of numbers with the shape (height, width)")
+    check_one_size({"the mask": values.shape, "the image": image.shape})
+    return np.nan_to_num(values)
 
 
 def _numbered(labels: Any, image: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from fcr_cli.cli.batching import run_batch
 from fcr_cli.cli.messages import say
 from fcr_cli.cli.options import (
     FOLDER,
@@ -11,6 +12,7 @@ from fcr_cli.cli.options import (
     PATH,
     THREADS_OPTION,
     Checked,
+    jobs_option,
     method_option,
     request_from,
     setting_options,
@@ -18,7 +20,7 @@ from fcr_cli.cli.options import (
 from fcr_cli.core.errors import SettingError
 from fcr_cli.core.settings import Kind, items, number, require
 from fcr_cli.core.words import percentage
-from fcr_cli.methods.registry import DEFAULT_HIERARCHY, HIERARCHIES
+from fcr_cli.methods.registry import DEFAULT_CUTTER, HIERARCHIES
 
 
 def _places(names: str) -> Checked:
@@ -39,8 +41,24 @@ def _parse_name(value: Any) -> str:
 _NAME = Kind("NAME", "letters, digits, spaces, - and _", _parse_name)
 
 
+def _parse_colour(value: Any) -> tuple[int, ...]:
+    from PIL import ImageColor
+
+    text = str(value).strip()
+    if re.fullmatch(r"[\d\s]+(,[\d\s]+){2}", text):
+        text = f"rgb({text})"
+    elif re.fullmatch(r"[0-9a-fA-F]{6}", text):  # a shell takes # for a comment, so people drop it
+        text = f"#{text}"
+    colour = ImageColor.getrgb(text)
+    require(len(colour) == 3 and max(colour) <= 255, value)
+    return colour
+
+
+_COLOUR = Kind("COLOUR", "an opaque colour such as white, '#ff8800' or 255,136,0", _parse_colour)
+
+
 @click.command("cut")
-@click.argument("image", type=PATH)
+@click.argument("inputs", nargs=-1, required=True, type=PATH)
 @click.option(
     "--at", "inside", type=_places("X,Y"), multiple=True, help="A point on the object; repeatable."
 )
@@ -48,7 +66,14 @@ _NAME = Kind("NAME", "letters, digits, spaces, - and _", _parse_name)
     "--not", "outside", type=_places("X,Y"), multiple=True, help="A point off it; repeatable."
 )
 @click.option("--box", type=_places("X0,Y0,X1,Y1"), help="Two corners of a box that it just fits.")
-@method_option(HIERARCHIES, DEFAULT_HIERARCHY)
+@click.option("--subject", is_flag=True, help="Start from the main subject, which --at adds to.")
+@click.option("--crop", is_flag=True, help="Trim the cut-out to the object.")
+@click.option(
+    "--background",
+    type=Checked(_COLOUR),
+    help="Put it on this colour, such as white or 255,136,0.  [default: transparent]",
+)
+@method_option(HIERARCHIES, DEFAULT_CUTTER)
 @FOLDER
 @click.option(
     "--name",
@@ -57,37 +82,40 @@ _NAME = Kind("NAME", "letters, digits, spaces, - and _", _parse_name)
 )
 @FORCE
 @THREADS_OPTION
+@jobs_option("Images at a time, if there are several.")
 @setting_options(HIERARCHIES, ["work_size", "bands", "range", "model"])
 def command(
-    image: Path,
-    inside: tuple,
-    outside: tuple,
-    box: tuple | None,
-    output: Path,
-    name: str | None,
-    threads: int | None,
-    **flags: Any,
-) -> None:
-    """Cut an object out of IMAGE, and write it with a transparent ground, and its mask.
+    inputs: tuple[Path, ...], output: Path, threads: int | None, jobs: int, **flags: Any
+) -> int:
+    """Cut an object out of each image in INPUTS, which are files and folders.
 
-    X counts pixels from the left and Y from the top, both from 0.
+    It writes the object on a transparent ground, and its mask. Without --at or --box, the object
+    is the picture's main subject. X counts pixels from the left and Y from the top, both from 0.
 
     \b
     Examples:
-      fcr cut img.jpg --at 410,220
-      fcr cut img.jpg --at 410,220 --at 380,400 --not 90,30 --method deep
+      fcr cut img.jpg
+      fcr cut photos -o out --crop --background white
+      fcr cut img.jpg --at 410,220 --at 380,400 --not 90,30
       fcr cut img.jpg --box 20,10,360,500
     """
-    if not (inside or box):
-        raise SettingError("say where the object is, with --at X,Y or --box X0,Y0,X1,Y1")
-    flags["method"] = flags["method"] or DEFAULT_HIERARCHY
-    request = request_from(flags, threads=threads)
-    from fcr_cli.run.cut import cut_file
+    if flags["subject"] and flags["box"]:
+        raise SettingError("--box and --subject both say what to take; give only one")
+    from fcr_cli.run.cut import CutBatch, Order, cut_file
 
-    cut = cut_file(image, output, name, request, inside=inside, outside=outside, box=box)
+    order = Order(**{name: flags.pop(name) for name in Order._fields})
+    flags["method"] = flags["method"] or DEFAULT_CUTTER
+    image, *others = inputs
+    if others or image.is_dir():
+        request = request_from(flags, threads=threads or 1, in_batch=True)
+        return run_batch(CutBatch(inputs, output, request, order), jobs)
+    cut = cut_file(image, output, request_from(flags, threads=threads), order)
     for note in cut.notes:
         say(f"{image}: {note}")
-    found = f"{image}: the object is {percentage(cut.share)} of the picture"
-    click.echo("; ".join([found, *cut.remarks, "correct it with --at and --not"]))
+    what = "the main subject" if order.wants_subject else "the object"
+    hint = "--not, and with --subject --at" if order.wants_subject else "--at and --not"
+    found = f"{image}: {what} is {percentage(cut.share)} of the picture"
+    click.echo("; ".join([found, *cut.remarks, f"correct it with {hint}"]))
     for path in cut.written:
         click.echo(path)
+    return 0

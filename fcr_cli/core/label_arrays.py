@@ -89,6 +89,12 @@ def nearest_marked(marked: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_edt(~marked, return_distances=False, return_indices=True)
 
 
+def box_around(mask: np.ndarray) -> tuple[int, int, int, int]:
+    """The first row and column that hold some of the mask, and the last."""
+    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    return int(rows[0]), int(columns[0]), int(rows[-1]), int(columns[-1])
+
+
 def row_runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The flat start, length and label of each run within a row."""
     begins = np.ones(labels.shape, bool)

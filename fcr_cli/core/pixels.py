@@ -52,6 +52,12 @@ class Raster(NamedTuple):
         opaque = np.float32(full_range(self.alpha.dtype).high)
         return np.nan_to_num(self.alpha / opaque).clip(0, 1).astype(np.float32, copy=False)
 
+    def in_srgb(self) -> "Raster":
+        """With its profile applied, if it has one."""
+        if not self.profile:
+            return self
+        return self._replace(colours=in_srgb(self.colours, self.profile), profile=None)
+
     def with_bands(self, bands: Sequence[int] | None) -> "Raster":
         """The raster whose colours are these bands, counted from 1. None changes nothing."""
         if not bands:

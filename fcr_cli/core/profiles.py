@@ -60,6 +60,19 @@ def in_srgb(colours: np.ndarray, profile: bytes | None) -> np.ndarray:
     return rgb if solid_ink == 1 else np.rint(rgb * solid_ink).astype(colours.dtype)
 
 
+def from_srgb(colour: np.ndarray, profile: bytes) -> np.ndarray:
+    """An sRGB colour from 0 to 1, in a grey or RGB profile's values. A damaged one is ignored."""
+    import imagecodecs
+
+    space = "gray" if fitting(profile, channels=1) else "rgb"
+    pixel, srgb = np.float32(colour).reshape(1, 1, 3), imagecodecs.cms_profile("srgb")
+    try:
+        own = imagecodecs.cms_transform(pixel, srgb, profile, colorspace="rgb", outcolorspace=space)
+    except imagecodecs.CmsError:
+        return colour
+    return np.broadcast_to(own.ravel().clip(0, 1), 3)
+
+
 def transformed(colours: np.ndarray, profile: bytes, space: str) -> np.ndarray:
     """16-bit or float colours in sRGB."""
     import imagecodecs

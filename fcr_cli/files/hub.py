@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from fcr_cli.core.errors import FcrError, about, describe
-from fcr_cli.core.settings import Settings
 from fcr_cli.files.safety.records import file_digest
 from fcr_cli.files.safety.writing import write_whole
 from fcr_cli.models.table import DOWNLOADS, Download
 
 
-def with_model(settings: Any) -> Settings:
+def with_model(settings: Any) -> Any:
     """The settings with the verified file of the model that their method builds on, if any."""
     if settings.backbone is None:
         return settings

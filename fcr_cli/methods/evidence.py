@@ -15,6 +15,8 @@ class Embedding(NamedTuple):
 class Evidence(NamedTuple):
     """Plain arrays, at the work size."""
 
-    edges: np.ndarray  # (2, H, W) log odds of a boundary: of parts, and of objects
+    edges: (
+        np.ndarray
+    )  # (styles, H, W) log odds of a boundary: of parts, objects and, for `deep`, subjects
     embeddings: list[Embedding]
     tokens: np.ndarray | None = None  # DINOv2's, for `deep`: (rows, columns, blocks, width)

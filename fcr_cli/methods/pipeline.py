@@ -60,4 +60,4 @@ def _at_full_size(
         tree = details.tree
         result = replace(result, hints=details.hints(), is_thing=details.scores > DEFAULT_SCALE)
     tree.rgb = picture.rgb
-    return replace(result, labels=tree.pieces, tree=tree, work_tree=work_tree)
+    return replace(result, labels=tree.pieces, tree=tree)

@@ -15,7 +15,7 @@ METHODS: dict[str, type[Settings]] = {
 }
 HIERARCHIES = [name for name, kind in METHODS.items() if issubclass(kind, HierarchySettings)]
 DEFAULT_METHOD, DEFAULT_HIERARCHY = FcrSettings.method, TreeSettings.method
-DEFAULT_LEARNER = DeepSettings.method
+DEFAULT_LEARNER = DEFAULT_CUTTER = DeepSettings.method
 
 
 def methods_using(name: str) -> list[str]:

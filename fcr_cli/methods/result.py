@@ -23,7 +23,6 @@ class Segmentation:
     stages: list[Stage] = field(default_factory=list)
     tree: Tree | None = None
     evidence: Evidence | None = None
-    work_tree: Tree | None = None  # the tree at the evidence's size
     is_thing: np.ndarray | None = None  # by piece of the tree, if small things were found
     clusters: int | None = None  # how many were left, for a method that merges clusters
     hints: tuple[str, ...] = ()  # what else to try, for the closing line

@@ -17,6 +17,8 @@ class Download(NamedTuple):
 
 # Ours, which training/ writes and exports, by the method that runs each.
 SHIPPED = {name: Path(__file__).with_name(f"{name}.onnx") for name in ("tree", "deep")}
+DECODERS = {name: file.with_stem(f"{name}_decoder") for name, file in SHIPPED.items()}
+MATTING = Path(__file__).with_name("matting.onnx")
 DOWNLOADS = {
     "dinov2": Download(
         "facebook/dinov2-small",

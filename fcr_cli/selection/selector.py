@@ -1,97 +1,118 @@
-"""From clicks to a mask. One small network guesses each cell's side, and a second corrects it."""
+"""From clicks, a box or nothing at all to a mask: look at the picture, decode, and zoom."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
-from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Picture
-from fcr_cli.core.settings import USUAL_SIZE
-from fcr_cli.kernels.jit import kernel
-from fcr_cli.kernels.regions import parts_of, relabelled
-from fcr_cli.methods.hierarchy.pyramid import Pyramid
+from fcr_cli.core.settings import AUTO
+from fcr_cli.kernels.regions import relabelled
+from fcr_cli.methods import pipeline
+from fcr_cli.methods.details.survey import survey
+from fcr_cli.methods.details.things import can_hold_things
 from fcr_cli.methods.result import Segmentation
-from fcr_cli.methods.tree.method import read_weights
-from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge, sigmoid
-from fcr_cli.selection.cells import Cells
-from fcr_cli.selection.features import from_guess, from_prompts
+from fcr_cli.methods.tree.settings import TreeSettings
+from fcr_cli.models import runtime
+from fcr_cli.models.table import DECODERS
+from fcr_cli.selection.cues import decoder_inputs
+from fcr_cli.selection.guesses import Guess
 from fcr_cli.selection.prompts import Prompts
+from fcr_cli.selection.tidying import tidied
+from fcr_cli.selection.view import SIDE, View, look
+from fcr_cli.selection.windows import Window
 
-SIDE = 640  # the longest that cells are drawn at
-_STEEPNESS = 1.5  # of the odds before blurring, so that sure cells keep their corners
-_ISLAND, _PINHOLE = 0.15, 0.003  # of the largest part; smaller ones are seldom meant
+_MOST_ZOOMS = 3
+_SAME_WINDOW = 0.7  # an overlap above which another window would show nothing new
+_KEPT_VIEWS = 6  # each has about 4 MB
 
 
-class ClickSelector:
-    """A click on one of the picture's small things means that thing. Others go to the networks."""
+class Selector:
+    """The mask depends on the prompts alone; views are kept only to save time."""
 
-    def __init__(self, picture: Picture, found: Segmentation, weights_file: Path) -> None:
-        self._picture, self._found = picture, found
-        self._guess, self._correction = read_weights(weights_file).clicks
+    def __init__(
+        self,
+        picture: Picture,
+        settings: TreeSettings,
+        threads: int = 1,
+        found: Segmentation | None = None,
+    ) -> None:
+        """`settings` have their model's file. `found` is the picture's tree, if it is at hand."""
+        self._picture, self._settings, self._threads = picture, settings, threads
+        self._views: dict[Window, View] = {}
+        if found is not None:
+            self._things = _things_in(found)
 
-    def select(self, inside: Iterable[Any], outside: Iterable[Any], box: Any) -> np.ndarray:
-        pieces, is_thing = self._found.labels, self._found.is_thing
-        prompts = Prompts.checked(inside, outside, box, pieces)
-        if is_thing is None or prompts.box is not None:
-            return self._by_networks(prompts)
-        picked, dropped = pieces[tuple(prompts.inside.T)], pieces[tuple(prompts.outside.T)]
-        is_whole = is_thing[picked] & ~np.isin(picked, dropped)
-        mask = relabelled(pieces, np.bincount(picked, is_whole, len(is_thing))) > 0
+    def select(
+        self, inside: Iterable[Any], outside: Iterable[Any], box: Any, subject: bool = False
+    ) -> np.ndarray:
+        return self.mask(Prompts.checked(inside, outside, box, subject, self._picture.shown()))
+
+    def mask(self, prompts: Prompts) -> np.ndarray:
+        """A click on one of the picture's small things means that thing."""
+        if prompts.box is not None or prompts.wants_subject or self._things is None:
+            return self._decoded(prompts)
+        picked, dropped = (self._things[tuple(each.T)] for each in prompts[:2])
+        is_whole = (picked > 0) & ~np.isin(picked, dropped)
+        mask = np.isin(self._things, picked[is_whole])
         if not is_whole.all():
-            mask |= self._by_networks(prompts._replace(inside=prompts.inside[~is_whole]))
+            mask |= self._decoded(prompts._replace(inside=prompts.inside[~is_whole]))
         return mask
 
-    @cached_property
-    def _cells(self) -> tuple[Pyramid, Cells]:
-        evidence, tree = self._found.evidence, self._found.work_tree
-        if evidence is None or tree is None:
-            raise FcrError("every pixel is left out, so there is nothing to select")
-        pyramid = Pyramid(self._picture, SIDE)
-        return pyramid, Cells(pyramid.work, evidence, tree)
-
-    def _by_networks(self, prompts: Prompts) -> np.ndarray:
-        (pyramid, cells), (rgb, visible) = self._cells, self._picture
-        small = prompts.resized(rgb.shape, cells.labels.shape)
-        inputs = from_prompts(cells, small)
-        odds = judged(self._correction, inputs + from_guess(cells, judged(self._guess, inputs)))
-        mask = as_mask(cells, odds, small)
-        if pyramid.is_shrunk:
-            mask = pyramid.enlarged(mask.astype(np.int32) + 1) == 2
-        prompts.enforce(mask, radius=max(rgb.shape[:2]) / USUAL_SIZE)
+    def _decoded(self, prompts: Prompts) -> np.ndarray:
+        shape, visible = self._picture.rgb.shape, self._picture.visible
+        window = Window(0, 0, *shape[:2])
+        if prompts.box is not None:
+            window = Window.around(np.vstack([prompts.box, prompts.inside]), shape)
+        guess = self._guess(window, prompts)
+        for turn in range(_MOST_ZOOMS):
+            if not len(held := np.vstack([guess.extent(), prompts.inside])):
+                break
+            if (closer := Window.around(held, shape)).overlap(window) < _SAME_WINDOW:
+                window = closer
+            elif turn:  # even without a zoom, the first guess gains from a second thought
+                break
+            guess = self._guess(window, prompts, guess)
+        mask = guess.mask(shape)
+        prompts.enforce(mask, radius=max(window.shape) / SIDE)
         return mask if visible is None else mask & visible
 
+    def _guess(self, window: Window, prompts: Prompts, before: Guess | None = None) -> Guess:
+        view, moved = self._view(window), prompts.moved(window.to_view)
+        earlier = before.as_earlier(window) if before else np.zeros(view.grid, np.float32)
+        batch = {name: each[None] for name, each in decoder_inputs(view, moved, earlier).items()}
+        (odds,), *_ = runtime.run(DECODERS[self._settings.method], batch, self._threads)
+        return Guess(window, tidied(odds, view, moved))
 
-def judged(rule: Rule, inputs: Sequence[np.ndarray]) -> np.ndarray:
-    """The log odds that each cell belongs to the object."""
-    odds = np.empty(len(inputs[0]), np.float32)
-    values = np.empty(len(inputs) + sum(HIDDEN), np.float32)
-    _judge_cells(rule, np.array(inputs, np.float32), values, odds)
-    return odds
+    def _view(self, window: Window) -> View:
+        view = self._views.get(window) or look(
+            window.pixels(self._image), self._settings, self._threads
+        )
+        others = [each for each in self._views.items() if each[0] != window]
+        self._views = dict([*others, (window, view)][-_KEPT_VIEWS:])
+        return view
+
+    @cached_property
+    def _image(self) -> Image.Image:
+        """What is left out becomes a plain ground, on which the rest stands out."""
+        rgb, visible = self._picture
+        image = Image.fromarray(rgb)
+        if visible is not None:
+            is_pale = 2 * np.count_nonzero(visible & (rgb[..., 1] > 200)) > visible.sum()
+            image.paste("black" if is_pale else "white", mask=Image.fromarray(~visible))
+        return image
+
+    @cached_property
+    def _things(self) -> np.ndarray | None:
+        if self._settings.work_size != AUTO or not can_hold_things(survey(self._picture)):
+            return None  # without the cost of a tree
+        return _things_in(pipeline.uncut(self._picture, self._settings, self._threads))
 
 
-@kernel
-def _judge_cells(rule: Rule, inputs: np.ndarray, values: np.ndarray, odds: np.ndarray) -> None:
-    for cell in range(len(odds)):
-        for i in range(len(inputs)):
-            values[i] = inputs[i, cell]
-        odds[cell] = judge(rule, values)
-
-
-def as_mask(cells: Cells, odds: np.ndarray, prompts: Prompts) -> np.ndarray:
-    """The cells' odds as a mask with a smooth outline, and without stray islands or pinholes."""
-    levels = np.append(0, 255 * sigmoid(_STEEPNESS * odds)).astype(np.uint8)
-    levels[cells.labels[tuple(prompts.inside.T)]] = 255
-    levels[cells.labels[tuple(prompts.outside.T)]] = levels[0] = 0
-    blurred = Image.fromarray(levels.take(cells.labels)).filter(ImageFilter.BoxBlur(1))
-    mask = np.asarray(blurred) > 127
-    prompts.enforce(mask, radius=1 / cells.unit)
-    parts, sides = parts_of(mask.view(np.uint8) + 1)
-    areas, is_object = np.bincount(parts.reshape(-1)), sides == 2
-    largest = areas[is_object].max(initial=0)
-    kept = np.where(is_object, areas >= _ISLAND * largest, areas < _PINHOLE * largest)
-    kept[parts[tuple(prompts.inside.T)]], kept[parts[tuple(prompts.outside.T)]] = True, False
-    return relabelled(parts, kept) > 0
+def _things_in(found: Segmentation) -> np.ndarray | None:
+    """Each small thing with its own number, and 0 elsewhere."""
+    if found.is_thing is None:
+        return None
+    return relabelled(found.labels, found.is_thing * np.arange(len(found.is_thing)))

@@ -59,7 +59,7 @@ def views(example: Example, work_size: int, rng: np.random.Generator) -> list[Ex
     def view(share: float, mirrored: bool = False, change: str = "") -> Example:
         height, width = example.image.shape[:2]
         shape = fitted((height, width), round(share * work_size))
-        image, humans = _cut_out(example, (0, 0, width, height), shape)
+        image, humans = cut_out(example.image, example.humans, (0, 0, width, height), shape)
         if mirrored:
             image, humans = image[:, ::-1].copy(), humans[:, :, ::-1].copy()
         if change == "painted":
@@ -86,7 +86,8 @@ def random_crop(
     height, width = example.image.shape[:2]
     side = min(max(height, width) / np.exp(rng.uniform(*np.log(spans))), height, width)
     left, top = rng.uniform(0, [width - side, height - side])
-    image, humans = _cut_out(example, (left, top, left + side, top + side), (crop, crop))
+    box = (left, top, left + side, top + side)
+    image, humans = cut_out(example.image, example.humans, box, (crop, crop))
     step = rng.choice([1, -1])
     turns = int(rng.integers(4)) if rng.random() < _TURNED_SHARE else 0
     image, humans = np.rot90(image[:, ::step], turns), np.rot90(humans[..., ::step], turns, (1, 2))
@@ -110,10 +111,10 @@ def pasted(crop: Example, other: Example, rng: np.random.Generator) -> Example:
     return crop._replace(image=image, humans=np.where(depth > 0, theirs, crop.humans))
 
 
-def _cut_out(example: Example, box: Box, shape: tuple[int, int]) -> Sample:
-    image = Image.fromarray(example.image).resize(shape[::-1], Image.Resampling.LANCZOS, box)
+def cut_out(image: np.ndarray, humans: np.ndarray, box: Box, shape: tuple[int, int]) -> Sample:
+    part = Image.fromarray(image).resize(shape[::-1], Image.Resampling.LANCZOS, box)
     rows, columns = (
         (low + (np.arange(size) + 0.5) * (high - low) / size).astype(int)
         for low, high, size in zip(box[1::-1], box[:1:-1], shape)
     )
-    return Sample(np.array(image), example.humans.take(rows, 1).take(columns, 2))
+    return Sample(np.array(part), humans.take(rows, 1).take(columns, 2))

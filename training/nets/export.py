@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import onnx
@@ -16,12 +17,20 @@ _FEWEST_HALVED = 500  # smaller constants keep their precision
 
 
 def exported(net: torch.nn.Module) -> bytes:
-    """For one image of any size. The weights are stored in 16 bits, and run in 32."""
+    """A tree's network, for one image of any size."""
     inputs = {"image": torch.zeros(1, 67, 83, 3, dtype=torch.uint8)}
-    sizes = {"image": {1: "height", 2: "width"}}
     if isinstance(net, DeepNetwork):
         inputs["tokens"] = torch.ones(1, 6, 7, len(KEPT_BLOCKS), WIDTH)
-        sizes["tokens"] = {1: "rows", 2: "columns"}
+    return traced(net, inputs, dict.fromkeys(inputs, (1, 2)), ["edges", "embeddings"])
+
+
+def traced(
+    net: torch.nn.Module,
+    inputs: dict[str, torch.Tensor],
+    free_axes: Mapping[str, tuple[int, ...]],
+    outputs: list[str],
+) -> bytes:
+    """`inputs` are an example. The weights are stored in 16 bits, and run in 32."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # that the tracing exporter is the older one
         torch.onnx.export(
@@ -29,8 +38,8 @@ def exported(net: torch.nn.Module) -> bytes:
             tuple(inputs.values()),
             file,
             input_names=list(inputs),
-            output_names=["edges", "embeddings"],
-            dynamic_axes=sizes,
+            output_names=outputs,
+            dynamic_axes={name: list(axes) for name, axes in free_axes.items()},
             opset_version=_OPSET,
             dynamo=False,
         )

@@ -1,26 +1,22 @@
 """Train one stage of a network, on a GPU if there is one. A rerun goes on from its checkpoint."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
-from fcr_cli.files.safety.writing import write_whole
 from training.examples import Example
 from training.nets.batches import Batch, Batches, Cropping
+from training.nets.descent import DEVICE, Descent
 from training.nets.losses import losses
-from training.nets.muon import Muon
-from training.nets.networks import DeepNetwork, Layer, QuickNetwork
+from training.nets.networks import DeepNetwork, QuickNetwork
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # It is about twice as quick where the hardware has it, and very slow elsewhere.
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 _GPU_HELPERS = 4  # it divides a round of batches, so that each helper can use its own again
-_SAVE_EVERY, _WARM_UP = 250, 50  # steps
+_WARM_UP = 50  # steps
 
 
 class Stage(NamedTuple):
@@ -43,32 +39,17 @@ def fitted(
 ) -> torch.nn.Module:
     """The network after the stage `name`. `model` is DINOv2's file, if it takes tokens."""
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # far-apart embeddings give many, and they are slow
     torch.manual_seed(seed)
-    stage, file = plan.stages[name], folder / f"{name}.pt"
+    stage = plan.stages[name]
     net = QuickNetwork() if model is None else DeepNetwork(plan.token_dropout or 0)
-    optimisers, done = _optimisers(net.to(DEVICE), plan), 0
-    if file.exists() or stage.after:
-        saved = torch.load(file if file.exists() else folder / f"{stage.after}.pt", DEVICE)
-        net.load_state_dict(saved["net"])
-        for optimiser, state in zip(optimisers, saved["optimisers"]):
-            optimiser.load_state_dict(state)
-        done = saved["done"] if file.exists() else 0
-    batches = _batches(examples, plan, name, model, seed, done)
-    for step, batch in enumerate(tqdm(batches, f"{folder.name} {name}", disable=None), done):
+    start = folder / f"{stage.after}.pt" if stage.after else None
+    descent = Descent(net, plan.rate, plan.decay, folder / f"{name}.pt", start)
+    batches = _batches(examples, plan, name, model, seed, descent.done)
+    for step, batch in zip(descent.steps(stage.steps), batches):
         batch = Batch(*(each.to(DEVICE, non_blocking=True) for each in batch))
-        net.train().zero_grad()
-        losses(*_predicted(net, batch), batch).sum().backward()
         pace = 1 if stage.after else min((step + 1) / _WARM_UP, 1)
         pace *= 1 if stage.is_steady else 1 - step / stage.steps
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
-            optimiser.step()
-        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == stage.steps:
-            states = [each.state_dict() for each in optimisers]
-            content = io.BytesIO()
-            torch.save({"net": net.state_dict(), "optimisers": states, "done": step + 1}, content)
-            write_whole({file: content.getvalue()})
+        descent.take(losses(*_predicted(net.train(), batch), batch).sum(), pace)
     return net
 
 
@@ -77,15 +58,6 @@ def _predicted(net: torch.nn.Module, batch: Batch) -> tuple[torch.Tensor, torch.
         if isinstance(net, DeepNetwork):
             return net(batch.images, batch.tokens.float())
         return net(batch.images)
-
-
-def _optimisers(net: torch.nn.Module, plan: Plan) -> list[torch.optim.Optimizer]:
-    matrices = [m.weight for m in net.modules() if isinstance(m, Layer) and m.norm is not None]
-    others = [p for p in net.parameters() if not any(p is matrix for matrix in matrices)]
-    return [
-        Muon(matrices, lr=plan.rate, weight_decay=plan.decay),
-        torch.optim.AdamW(others, lr=plan.rate / 3, weight_decay=0.01, fused=True),
-    ]
 
 
 def _batches(

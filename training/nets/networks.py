@@ -33,11 +33,11 @@ class Layer(nn.Module):
         return x if self.norm is None else self.norm(x).relu_()
 
 
-def _linear(inputs: int, outputs: int) -> Layer:
+def linear(inputs: int, outputs: int) -> Layer:
     return Layer(inputs, outputs, 1, rectified=False)
 
 
-def _layers(*widths: int) -> nn.Sequential:
+def layers(*widths: int) -> nn.Sequential:
     return nn.Sequential(*map(Layer, widths, widths[1:]))
 
 
@@ -59,16 +59,16 @@ class Blocks(nn.Module):
         return blocks.contiguous(memory_format=torch.channels_last)
 
 
-def _halved(x: Tensor) -> Tensor:
+def halved(x: Tensor) -> Tensor:
     return functional.max_pool2d(x, 2, ceil_mode=True)
 
 
-def _plus_doubled(x: Tensor, coarse: Tensor, mode: str = "nearest") -> Tensor:
+def plus_doubled(x: Tensor, coarse: Tensor, mode: str = "nearest") -> Tensor:
     doubled = functional.interpolate(coarse, scale_factor=2.0, mode=mode).to(x.dtype)
     return x + doubled[..., : x.shape[2], : x.shape[3]]
 
 
-def _as_pixels(blocks: Tensor, image: Tensor) -> Tensor:
+def as_pixels(blocks: Tensor, image: Tensor) -> Tensor:
     return functional.pixel_shuffle(blocks, 2)[..., : image.shape[1], : image.shape[2]]
 
 
@@ -86,22 +86,22 @@ class QuickNetwork(nn.Module):
         super().__init__()
         self.blocks, self.down2 = Blocks(), Layer(12, 16)
         widths = [(16, 32, 32), (32, 48, 48), (48, 64, 64), (64, 64, 64)]
-        self.downs = nn.ModuleList(_layers(*each) for each in widths)
+        self.downs = nn.ModuleList(layers(*each) for each in widths)
         self.ups = nn.ModuleList([Layer(64, 48), Layer(48, 32), Layer(32, 32)])
-        self.embed4, self.narrow4 = _linear(32, self.styles * self.length), _linear(32, 16)
-        self.up2, self.edge2 = Layer(16, 16), _linear(16, 4 * self.styles)
+        self.embed4, self.narrow4 = linear(32, self.styles * self.length), linear(32, 16)
+        self.up2, self.edge2 = Layer(16, 16), linear(16, 4 * self.styles)
         nn.init.constant_(self.edge2.bias, _RARE)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         skips = [self.down2(self.blocks(image))]
         for down in self.downs:
-            skips.append(down(_halved(skips[-1])))
+            skips.append(down(halved(skips[-1])))
         x = skips.pop()
         for up in self.ups:
-            x = up(_plus_doubled(skips.pop(), x))
-        fine = self.up2(_plus_doubled(skips.pop(), self.narrow4(x)))
+            x = up(plus_doubled(skips.pop(), x))
+        fine = self.up2(plus_doubled(skips.pop(), self.narrow4(x)))
         embeddings = _by_style(self.embed4(x), self.styles, self.length)
-        return _as_pixels(self.edge2(fine), image), embeddings
+        return as_pixels(self.edge2(fine), image), embeddings
 
 
 class DeepNetwork(nn.Module):
@@ -112,16 +112,16 @@ class DeepNetwork(nn.Module):
     def __init__(self, token_dropout: float = 0) -> None:
         super().__init__()
         self.blocks, self.dropout = Blocks(), nn.Dropout2d(token_dropout)
-        self.down2, self.down4, self.down8 = _layers(12, 32, 32), _layers(32, 48, 48), Layer(48, 64)
+        self.down2, self.down4, self.down8 = layers(12, 32, 32), layers(32, 48, 48), Layer(48, 64)
         self.project = Layer(len(KEPT_BLOCKS) * WIDTH, 160, 1)
         self.context = Layer(160 + len(COMPARED_BLOCKS) * len(_NEIGHBOURS), 128)
-        self.wide_context, self.near_context = _layers(128, 128, 128), _layers(128, 128, 128)
-        self.join8, self.up8 = Layer(128 + 64, 96), _layers(96, 96, 96)
-        self.narrow8, self.up4 = _linear(96, 48), _layers(48, 48, 48)
-        self.narrow4, self.up2 = _linear(48, 32), _layers(32, 32, 16)
-        self.edge2 = _linear(16, 4 * self.styles)
-        self.embed8 = _linear(96, self.styles * self.length)
-        self.embed4 = _linear(48, self.styles * self.length)
+        self.wide_context, self.near_context = layers(128, 128, 128), layers(128, 128, 128)
+        self.join8, self.up8 = Layer(128 + 64, 96), layers(96, 96, 96)
+        self.narrow8, self.up4 = linear(96, 48), layers(48, 48, 48)
+        self.narrow4, self.up2 = linear(48, 32), layers(32, 32, 16)
+        self.edge2 = linear(16, 4 * self.styles)
+        self.embed8 = linear(96, self.styles * self.length)
+        self.embed4 = linear(48, self.styles * self.length)
         nn.init.constant_(self.edge2.bias, _RARE)
         line = torch.tensor([0.25, 0.5, 0.25])
         blur = torch.outer(line, line).repeat(self.styles, 1, 1, 1)
@@ -129,20 +129,20 @@ class DeepNetwork(nn.Module):
 
     def forward(self, image: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         at2 = self.down2(self.blocks(image))
-        at4 = self.down4(_halved(at2))
-        at8 = self.down8(_halved(at4))
+        at4 = self.down4(halved(at2))
+        at8 = self.down8(halved(at4))
         projected = self.project(self.dropout(tokens.flatten(3).permute(0, 3, 1, 2)))
         context = self.context(torch.cat([projected, _affinities(tokens).to(projected.dtype)], 1))
-        context = _plus_doubled(context, self.wide_context(_halved(context)), "bilinear")
+        context = plus_doubled(context, self.wide_context(halved(context)), "bilinear")
         context = context + self.near_context(context)
         down, across = (_stretching(context, at8, image, axis) for axis in (0, 1))
         at8 = self.join8(torch.cat([down @ context @ across.T, at8], 1))
         at8 = at8 + self.up8(at8)
-        at4 = self.up4(_plus_doubled(at4, self.narrow8(at8), "bilinear"))
-        at2 = self.up2(_plus_doubled(at2, self.narrow4(at4), "bilinear"))
+        at4 = self.up4(plus_doubled(at4, self.narrow8(at8), "bilinear"))
+        at2 = self.up2(plus_doubled(at2, self.narrow4(at4), "bilinear"))
         # The blur hides the 2x2 blocks, whose steps would make a straight ridge ragged.
-        odds = functional.pad(_as_pixels(self.edge2(at2), image), (1, 1, 1, 1), "replicate")
-        embeddings = _plus_doubled(self.embed4(at4), self.embed8(at8), "bilinear")
+        odds = functional.pad(as_pixels(self.edge2(at2), image), (1, 1, 1, 1), "replicate")
+        embeddings = plus_doubled(self.embed4(at4), self.embed8(at8), "bilinear")
         odds = functional.conv2d(odds, self.blur, groups=self.styles)
         return odds, _by_style(embeddings, self.styles, self.length)
 

@@ -4,6 +4,7 @@ The rule must be judged on images that are new to the network, as users' will be
 besides the network that is shipped, a copy is trained without the held-out images.
 """
 
+from training.cutting.fitting import DecoderPlan
 from training.examples import OBJECTS, PARTS, SUBJECTS
 from training.nets.batches import Cropping
 from training.nets.fitting import Plan, Stage
@@ -37,3 +38,8 @@ PLANS = {
         rate=0.012,
     ),
 }
+DECODER_PLANS = {
+    "deep": DecoderPlan(steps=12000, width=128, scenes=9500),
+    "tree": DecoderPlan(steps=5000, width=96, scenes=None),
+}
+MATTING_STEPS = 7000

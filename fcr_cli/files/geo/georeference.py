@@ -140,6 +140,20 @@ def _turned(place: Georeference, orientation: int, width: int, height: int) -> G
     return replace(place, points=tuple(points))
 
 
+def cropped(place: Georeference, top: int, left: int) -> Georeference:
+    """The place of the part of an image that starts at that pixel. GDAL must have read it."""
+    if place.transform:
+        a, b, c, d, e, f = place.transform
+        place = replace(
+            place, transform=(a, b, c + a * left + b * top, d, e, f + d * left + e * top)
+        )
+    if rpcs := place.rpcs:
+        offsets = {"line_off": rpcs["line_off"] - top, "samp_off": rpcs["samp_off"] - left}
+        place = replace(place, rpcs=rpcs | offsets)
+    place = replace(place, points=tuple((x - left, y - top, *rest) for x, y, *rest in place.points))
+    return replace(place, tags=_as_tags(place)[0])
+
+
 def rasterio_terms(place: Georeference) -> dict[str, Any]:
     """The keywords with which `rasterio.open` writes a dataset at that place."""
     from rasterio import Affine

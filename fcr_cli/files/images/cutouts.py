@@ -25,17 +25,18 @@ def picture_bytes(
     profile: bytes | None = None,
     geotags: Tags = (),
 ) -> bytes:
-    """A mask or an RGBA cut-out, as `.png` or `.tif`."""
+    """A mask, or a cut-out of RGB with or without alpha, as `.png` or `.tif`."""
+    has_alpha = pixels.shape[2:] == (4,)
     if fitting(profile, channels=1):  # a grey's profile is valid only in a grey file
-        pixels = pixels[..., 2:]
+        pixels = pixels[..., 2:] if has_alpha else pixels[..., 2]
     if suffix == ".png":
         return _png(pixels, record, resolution, profile)
     return tiff_bytes(
         pixels,
         record,
         geotags,
-        photometric="rgb" if pixels.shape[2:] == (4,) else "minisblack",
-        extrasamples=["unassalpha"] if pixels.ndim == 3 else None,
+        photometric="rgb" if pixels.shape[2:] >= (3,) else "minisblack",
+        extrasamples=["unassalpha"] if has_alpha else None,
         resolution=resolution,
         iccprofile=profile,
     )

@@ -23,7 +23,9 @@ _SHOWN_SIDE = 480
 class Selector(Protocol):
     """What turns clicks into masks for `Tree.select`."""
 
-    def select(self, inside: Iterable[Any], outside: Iterable[Any], box: Any) -> np.ndarray: ...
+    def select(
+        self, inside: Iterable[Any], outside: Iterable[Any], box: Any, subject: bool
+    ) -> np.ndarray: ...
 
 
 class Tree:
@@ -139,9 +141,17 @@ class Tree:
         return int(np.searchsorted(self._levels, np.float32(scale), side="right"))
 
     def select(
-        self, inside: Iterable[Any] = (), outside: Iterable[Any] = (), box: Any = None
+        self,
+        inside: Iterable[Any] = (),
+        outside: Iterable[Any] = (),
+        box: Any = None,
+        *,
+        subject: bool = False,
     ) -> np.ndarray:
         """(H, W) bool: the object that the clicks point to. Every click is obeyed.
+
+        With no box and no point inside, it is the picture's main subject, and empty if there is
+        none. `fcr_cli.matte` gives the mask its fine edge.
 
         Parameters
         ----------
@@ -150,6 +160,8 @@ class Tree:
         box : (top, left, bottom, right), optional
             The object fills this box, and nothing beyond it is taken. It includes its last row
             and column.
+        subject : bool
+            Start from the main subject even so, and let the points inside add to it.
 
         Examples
         --------
@@ -161,7 +173,7 @@ class Tree:
         """
         if self.selector is None:
             raise FcrError("this tree has no picture to select from; make it with segment_tree")
-        return self.selector.select(inside, outside, box)
+        return self.selector.select(inside, outside, box, subject)
 
     def boundary_strength(self) -> np.ndarray:
         """(H, W) float32: the scale at which the border right of or below each pixel vanishes.

@@ -1,6 +1,5 @@
 """Small pieces, merged by a rule that was learned from human segmentations."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,12 +23,6 @@ from fcr_cli.models.table import SHIPPED
 PIECE_SIZE = 10  # pixels, at least
 EMBEDDING_STEP = 4  # pixels
 _SHOWN_ODDS = 8  # the span of log odds from black to white, on the sheet of stages
-CLICK_NETWORKS = ("guess", "correction")
-
-
-class Weights(NamedTuple):
-    rule: Rule
-    clicks: Sequence[Rule] = ()
 
 
 class Pieces(NamedTuple):
@@ -50,7 +43,7 @@ def segment(
         tokens = dinov2.image_tokens(image, settings.model, threads)
     evidence = gather_evidence(image, SHIPPED[settings.method], tokens, threads)
     pieces = split(image, visible, evidence, settings.colour_weight)
-    tree = grown(pieces, read_weights(settings.weights_file).rule)
+    tree = grown(pieces, read_rule(settings.weights_file))
     edges = (evidence.edges[0] / _SHOWN_ODDS + 0.5).clip(0, 1)
     stages = [Stage("Edges", edges), Stage("Pieces", tree.pieces)]
     return Segmentation(tree.pieces, stages, tree, evidence)
@@ -74,7 +67,7 @@ def gather_evidence(
     # From the image's own mean, an angle says whether two regions stand out in the same way.
     for grid, _ in embeddings:
         grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest
-    return Evidence(odds[:2], embeddings, tokens)  # the subjects' edges only serve training
+    return Evidence(odds, embeddings, tokens)
 
 
 def split(
@@ -95,10 +88,6 @@ def grown(pieces: Pieces, rule: Rule) -> Tree:
 
 
 @cache
-def read_weights(file: Path) -> Weights:
+def read_rule(file: Path) -> Rule:
     with np.load(file, allow_pickle=False) as stored:
-        rule, *clicks = (
-            Rule(*(plain(stored[f"{name}_{layer}"], np.float32) for layer in Rule._fields))
-            for name in ("rule", *CLICK_NETWORKS)
-        )
-        return Weights(rule, clicks)
+        return Rule(*(plain(stored[f"rule_{layer}"], np.float32) for layer in Rule._fields))

@@ -32,7 +32,7 @@ def measure(
 ) -> Sums:
     """The sums of each piece and border. `flat` marks the image's pixels in areas of one colour."""
     count = int(pieces.max())
-    odds, lab = plain(evidence.edges, f32), plain(convert(rgb_planes(image), "lab"), f32)
+    odds, lab = plain(evidence.edges[:2], f32), plain(convert(rgb_planes(image), "lab"), f32)
     ends = np.cumsum([VECTORS, *(each.vectors.shape[2] for each in evidence.embeddings)])
     of_regions = np.zeros((count + 1, ends[-1]), f32)
     of_borders = np.zeros((len(borders.pairs), LANES), f32)

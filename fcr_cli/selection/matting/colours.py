@@ -1,0 +1,73 @@
+"""Take the ground's colour out of the pixels that the object only partly covers.
+
+Such a pixel is a mix of the object's colour and the ground's. Both are first guessed from the
+purer pixels around it, and then moved as little as will make their mix the pixel's own colour.
+"""
+
+import numpy as np
+
+from fcr_cli.kernels.jit import helper, kernel, plain
+
+_RINGS, _SPOKES = 10, 10
+REACH = 70  # pixels: the radius of the widest ring
+
+
+def unmixed(colours: np.ndarray, alpha: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """(places, channels) floats in the units of `colours`, for those rows and columns.
+
+    A pixel whose alpha is below 0 holds neither colour.
+    """
+    radii = np.geomspace(1, REACH, _RINGS)[:, None]
+    angles = 2 * np.pi / _SPOKES * (np.arange(_SPOKES) + np.arange(_RINGS)[:, None] / 2)
+    offsets = np.rint(np.stack([radii * np.sin(angles), radii * np.cos(angles)], 2))
+    offsets = np.vstack([[0, 0], offsets.reshape(-1, 2)]).astype(np.int64)
+    nearness = 1 / (1 + np.square(offsets).sum(1))
+    found, sums = np.empty((len(places), colours.shape[2])), np.empty((2, colours.shape[2]))
+    values = plain(colours, colours.dtype if colours.dtype in (np.uint8, np.uint16) else float)
+    _unmix(
+        values, plain(alpha, np.float32), plain(places, np.int64), offsets, nearness, sums, found
+    )
+    return found
+
+
+@helper
+def _purity(share: float) -> float:
+    """Its 16th power: a pixel that is a tenth of the other side counts a fifth."""
+    for _ in range(4):
+        share *= share
+    return share
+
+
+@kernel
+def _unmix(
+    colours: np.ndarray,
+    alpha: np.ndarray,
+    places: np.ndarray,
+    offsets: np.ndarray,
+    nearness: np.ndarray,
+    sums: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    height, width, channels = colours.shape
+    for i in range(len(places)):
+        y, x = places[i, 0], places[i, 1]
+        of_object = of_ground = 0.0
+        sums[:] = 0
+        for k in range(len(offsets)):
+            row = min(max(y + offsets[k, 0], 0), height - 1)
+            column = min(max(x + offsets[k, 1], 0), width - 1)
+            share = np.float64(alpha[row, column])
+            if share >= 0:
+                as_object, as_ground = (
+                    nearness[k] * _purity(share),
+                    nearness[k] * _purity(1 - share),
+                )
+                of_object, of_ground = of_object + as_object, of_ground + as_ground
+                for c in range(channels):
+                    sums[0, c] += as_object * colours[row, column, c]
+                    sums[1, c] += as_ground * colours[row, column, c]
+        own = np.float64(alpha[y, x])
+        for c in range(channels):
+            front, back = sums[0, c] / of_object, sums[1, c] / of_ground
+            left_over = colours[y, x, c] - own * front - (1 - own) * back
+            found[i, c] = front + left_over * own / (own**2 + (1 - own) ** 2)
