@@ -6,19 +6,21 @@ COCO ?= $(or $(FCR_TEST_DATA),data)/coco
 OBJECTS ?= $(or $(FCR_TEST_DATA),data)/objects
 CLASSES ?= $(or $(FCR_TEST_DATA),data)/classes
 SUBJECTS ?= $(or $(FCR_TEST_DATA),data)/subjects
+MATTES ?= $(or $(FCR_TEST_DATA),data)/mattes
 OUT ?= results
 # LIMIT=N takes N images, as a trial, and writes to $(OUT)/trial-N.
 LIMIT ?=
 
 BIN = $(VENV)/bin
 BENCHMARKS = $(BIN)/python -m benchmarks --bsds "$(BSDS)" --coco "$(COCO)" --objects "$(OBJECTS)" \
-	--classes "$(CLASSES)" --subjects "$(SUBJECTS)" --out "$(OUT)" $(if $(LIMIT),--limit $(LIMIT))
+	--classes "$(CLASSES)" --subjects "$(SUBJECTS)" --mattes "$(MATTES)" --out "$(OUT)" \
+	$(if $(LIMIT),--limit $(LIMIT))
 TABLES = table1 table2 table3 table4 seeds deza
 FIGURES = figure2 figure3 figure4 figure5 figure6
 STUDIES = readings regions hierarchies superpixels tune-deza bench
 
 .PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks classes details example classes-example
-.PHONY: train ablation
+.PHONY: cutouts train train-decoders ablation
 .PHONY: $(TABLES) $(FIGURES) $(STUDIES)
 .NOTPARALLEL:
 
@@ -28,8 +30,8 @@ help:
 	@echo "make paper     the paper's tables and figures, into $(OUT)/; takes BSDS=folder"
 	@echo "               parts: tables figures $(TABLES) $(FIGURES)"
 	@echo "make bench     speed and memory"
-	@echo "make peers     quality beside the peers; also make sam, clicks, classes and details"
-	@echo "make train     rebuild both trees' weights; then make ablation"
+	@echo "make peers     quality beside the peers; also make sam, clicks, cutouts, classes and details"
+	@echo "make train     rebuild all weights; make train-decoders only those of cut; then make ablation"
 
 demo: $(VENV)/has-base
 	@photo=$$($(BIN)/python -c "import skimage.data as d; print(d.data_dir)")/astronaut.png; \
@@ -57,7 +59,10 @@ $(TABLES) $(FIGURES) $(STUDIES): $(VENV)/has-bench bsds
 train ablation sam: $(VENV)/has-bench $(VENV)/has-train bsds
 	@$(BENCHMARKS) $@
 
-example classes-example clicks classes details: $(VENV)/has-bench
+train-decoders clicks: $(VENV)/has-bench $(VENV)/has-train
+	@$(BENCHMARKS) $@
+
+example classes-example cutouts classes details: $(VENV)/has-bench
 	@$(BENCHMARKS) $@
 
 bsds: $(VENV)/has-base

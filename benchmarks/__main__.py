@@ -22,10 +22,12 @@ TARGETS = {
     "superpixels": (".peers.superpixels", "superpixels"),
     "details": (".drawings", "details"),
     "clicks": (".peers.clicks", "clicks"),
+    "cutouts": (".cutouts", "cutouts"),
     "classes": (".peers.classes", "classes"),
     "tune-deza": (".tuning", "tune_deza"),
     "bench": (".speed.report", "bench"),
     "train": ("training.recipe", "train"),
+    "train-decoders": ("training.recipe", "train_decoders"),
     "ablation": ("training.recipe", "ablation"),
 }
 
@@ -38,6 +40,7 @@ def main() -> None:
     parser.add_argument("--objects", type=Path, default=Path("data/objects"))
     parser.add_argument("--classes", type=Path, default=Path("data/classes"))
     parser.add_argument("--subjects", type=Path, default=Path("data/subjects"))
+    parser.add_argument("--mattes", type=Path, default=Path("data/mattes"))
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--limit", type=int, help="take only this many images, as a trial")
     arguments = parser.parse_args()
@@ -48,7 +51,7 @@ def main() -> None:
 
     # A trial must not replace the full tables.
     out = arguments.out / f"trial-{arguments.limit}" if arguments.limit else arguments.out
-    names = ("bsds", "coco", "objects", "classes", "subjects")
+    names = ("bsds", "coco", "objects", "classes", "subjects", "mattes")
     folders = {name: getattr(arguments, name).expanduser() for name in names}
     try:
         for target in arguments.targets:

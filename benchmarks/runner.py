@@ -62,6 +62,7 @@ class Bench(Workspace):
 
     objects: Path = Path("data/objects")
     classes: Path = Path("data/classes")
+    mattes: Path = Path("data/mattes")
 
     def on(self, folder: Path) -> "Bench":
         """The same, with another data set in the place of Berkeley's."""

@@ -1,8 +1,11 @@
-"""The automatic masks of SAM 2.1 tiny (Ravi and others, 2024), as one label map."""
+"""SAM 2.1 tiny (Ravi and others, 2024): its prompted masks, and its automatic ones as a map."""
 
 import hashlib
 import io
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +18,49 @@ from fcr_cli.methods.hierarchy.pyramid import filled
 MODEL = "facebook/sam2.1-hiera-tiny"
 _SIDE, _BATCH = 1024, 2  # larger batches are slower on a processor
 _KEPT_ABOVE, _MOST_OVERLAP = 0.5, 0.7
+
+
+@cache
+def loaded_model() -> Any:
+    from transformers import Sam2Model
+
+    return Sam2Model.from_pretrained(MODEL).eval().requires_grad_(False)
+
+
+def _embedded(image: np.ndarray) -> Any:
+    import torch
+
+    pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
+    planes = pixels.permute(2, 0, 1)[None]
+    resized = torch.nn.functional.interpolate(planes, (_SIDE, _SIDE), mode="bilinear")
+    return loaded_model().get_image_embeddings(resized)
+
+
+class Prompted:
+    """One click takes the best of three masks, and each further one builds on the last mask."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._shape, self._embeddings, self._last = image.shape[:2], _embedded(image), None
+
+    def select(self, inside: Sequence = (), outside: Sequence = (), box: Any = None) -> np.ndarray:
+        import torch
+
+        def placed(points: Any) -> Any:
+            return torch.tensor(np.divide(points, self._shape)[:, ::-1] * _SIDE).float()
+
+        is_one_click, prompts = len(inside) + len(outside) == 1, dict[str, Any]()
+        if box is not None:
+            prompts["input_boxes"] = placed(np.reshape(box, (2, 2))).reshape(1, 1, 4)
+        else:
+            prompts["input_points"] = placed([*inside, *outside])[None, None]
+            prompts["input_labels"] = torch.tensor([[[1] * len(inside) + [0] * len(outside)]])
+            prompts["input_masks"] = None if is_one_click else self._last
+        result = loaded_model()(
+            image_embeddings=self._embeddings, multimask_output=is_one_click, **prompts
+        )
+        self._last = result.pred_masks[:, :, result.iou_scores.argmax()]
+        odds = torch.nn.functional.interpolate(self._last, self._shape, mode="bilinear")
+        return odds[0, 0].numpy() > 0
 
 
 def automatic(
@@ -56,15 +102,11 @@ def _candidates(image: np.ndarray, per_side: int) -> list[np.ndarray]:
     """Three masks for each point of a grid, as bits; and the model's two opinions of each."""
     import torch
     from torch.nn.functional import interpolate
-    from transformers import Sam2Model
 
-    model = Sam2Model.from_pretrained(MODEL).eval()
-    pixels = torch.tensor((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
+    model, embeddings = loaded_model(), _embedded(image)
     steps = (torch.arange(per_side) + 0.5) * _SIDE / per_side
     found = []
     with torch.inference_mode():
-        resized = interpolate(pixels.permute(2, 0, 1)[None], (_SIDE, _SIDE), mode="bilinear")
-        embeddings = model.get_image_embeddings(resized)
         for points in torch.cartesian_prod(steps, steps).split(_BATCH):
             prompts = {
                 "input_points": points[None, :, None],

@@ -1,7 +1,7 @@
 """Every feature through every interface, on inputs that nothing was tuned to."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from benchmarks.speed.commands import FCR
 from benchmarks.speed.large import large_photo
 from benchmarks.speed.timing import YARDSTICK, Timing, in_ms, median_seconds, output_of, seconds
 from fcr_cli.files.outputs import OUTPUTS
-from fcr_cli.methods.registry import METHODS
+from fcr_cli.methods.registry import HIERARCHIES, METHODS
 
 _MANY_FILES, _MANY_REGIONS = 400, 10_000
 
@@ -76,14 +76,28 @@ def outputs(bench: Bench) -> Iterator[Timing]:
             for kind in ("overlay", "csv", "html", *(k for k in OUTPUTS if OUTPUTS[k].is_outline)):
                 time = seconds(output_of, [*command, f"labels,{kind}"])
                 yield Timing(f"12 MP, {name}: {kind} adds", time - base, "s")
-        yield Timing(
-            "12 MP: fcr cut",
-            seconds(output_of, [FCR, "cut", path, "--at", "900,900", "-o", folder]),
-            "s",
-        )
-    tree = fcr_cli.segment_tree(image)
-    (time,) = median_seconds([tree.select], [[(900, 900)]] * 3)
-    yield in_ms("12 MP: a further select", time)
+
+
+def cutting(bench: Bench) -> Iterator[Timing]:
+    """A 12-megapixel JPEG to its cut-out, beside Pillow's decoding it and saving it as PNG."""
+    size, rng = (4000, 3000), np.random.default_rng(0)
+    enlarged = np.array(Image.fromarray(samples.astronaut()[:384]).resize(size))
+    # A camera's grain, without which no PNG would take its real time.
+    image = (enlarged + rng.normal(0, 3, (*size[::-1], 1))).clip(0, 255).astype(np.uint8)
+    with tempfile.TemporaryDirectory() as folder:
+        Image.fromarray(image).save(path := f"{folder}/a.jpg", quality=90)
+
+        def command(method: str) -> Callable:
+            words = ["--method", method, "--threads", 1, "-o", folder, "--force"]
+            return lambda file: output_of([FCR, "cut", file, *words])
+
+        jobs = [lambda file: Image.open(file).save(f"{folder}/a.png"), *map(command, HIERARCHIES)]
+        peer, *times = median_seconds(jobs, [path] * 2)
+    for method, time in zip(HIERARCHIES, times):
+        yield in_ms(f"12 MP: fcr cut, {method}", time, "Pillow's JPEG to PNG", peer)
+        tree = fcr_cli.segment_tree(image, method)
+        (time,) = median_seconds([tree.select], [[(2500, 1200)]] * 3)
+        yield in_ms(f"12 MP: a further select, {method}", time)
 
 
 def fusion(bench: Bench) -> Iterator[Timing]:

@@ -22,6 +22,7 @@ PARTS = {
     "inputs": interfaces.inputs,
     "files": interfaces.many_files,
     "outputs": interfaces.outputs,
+    "cut": interfaces.cutting,
     "fuse": interfaces.fusion,
     "processors": methods.other_processors,
     "plain": methods.against_plain,
