@@ -117,6 +117,27 @@ def patches(rng, shape=(30, 40), count=6):
     return np.square(np.indices(shape).transpose(1, 2, 0)[:, :, None] - seeds).sum(3).argmin(2)
 
 
+def cut(*words, **options):
+    """By the method that needs no download."""
+    return fcr("cut", *words, "--method", "tree", **options)
+
+
+def cut_refused(*words, **options):
+    return refused("cut", *words, "--method", "tree", **options)
+
+
+def disc_alpha(width, height, centre, radius):
+    """The centre is (x, y)."""
+    y, x = np.ogrid[:height, :width]
+    return (radius + 0.5 - np.hypot(x - centre[0], y - centre[1])).clip(0, 1)
+
+
+def disc(*place):
+    """A red one on a pale ground."""
+    alpha = disc_alpha(*place)[..., None]
+    return np.rint(alpha * [200, 40, 40] + (1 - alpha) * [235, 232, 220]).astype(np.uint8)
+
+
 def drawing(width, height, zoom=1):
     """Four flat shapes on a ground, and their map. A zoom gives soft edges."""
     plan = Image.new("L", (width * zoom, height * zoom))

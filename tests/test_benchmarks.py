@@ -1,5 +1,6 @@
 """The experiments, end to end on a few images."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
 from fcr_cli.methods.tree.settings import DeepSettings, TreeSettings
-from fcr_cli.models.table import SHIPPED
+from fcr_cli.models.table import DECODERS, MATTING, SHIPPED
 from tests.helpers import ROOT, fcr, load, needs_model, rows
 
 
@@ -76,6 +77,8 @@ def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(data, tmp_pa
     files = (SHIPPED["tree"], out / "tree.onnx")
     odds = [tree.gather_evidence(photo, each).edges.ravel() for each in files]
     assert np.corrcoef(odds)[0, 1] > 0.2
+    for shipped in (*DECODERS.values(), MATTING):
+        assert (out / shipped.name).stat().st_size == pytest.approx(shipped.stat().st_size, rel=0.1)
     # A finished stage is exported again from its checkpoint, and not trained again.
     from training.recipe import network_file
 
@@ -104,7 +107,7 @@ def test_a_stage_that_was_stopped_goes_on_from_its_checkpoint(tmp_path, photo, m
             raise KeyboardInterrupt
         return losses(odds, embeddings, batch)
 
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 2)
+    monkeypatch.setattr("training.nets.descent._SAVE_EVERY", 2)
     monkeypatch.setattr(fitting, "losses", stopping)
     with pytest.raises(KeyboardInterrupt):
         fitting.fitted([example], plan, "all", tmp_path, None, 0)
@@ -129,15 +132,25 @@ def test_batches_are_used_again_and_never_hold_an_image_without_a_chance():
 
 @needs_model
 def test_the_studies_of_peers(data, tmp_path):
-    out = make(data, tmp_path, "hierarchies", "clicks", "details", limit=1)
+    out = make(data, tmp_path, "hierarchies", "cutouts", "details", limit=1)
     assert all(
         0.3 < float(row["F ODS"]) <= float(row["F OIS"]) + 0.01
         for row in rows(out / "hierarchies.csv")
     )
-    sets = sorted(each.name for each in (data / "objects/images").iterdir())
-    measured = [(row["photos"], row["method"]) for row in rows(out / "clicks.csv")]
-    assert measured == [(name, method) for name in sets for method in ("tree", "deep", "grabCut")]
+    errors = {(r["photos"], r["method"]): r["error of alpha"] for r in rows(out / "cutouts.csv")}
+    assert float(errors["mattes", "the true mask"]) < float(errors["mattes", "tree"]) < 0.2
     assert float(rows(out / "details.csv")[0]["tree"]) > 0.95
+
+
+@needs_model
+def test_make_clicks(data, tmp_path):
+    pytest.importorskip("transformers")
+    photos = tmp_path / "objects/images/grabcut"
+    shutil.copytree(data / "objects/images/grabcut", photos)
+    shutil.copytree(data / "objects/truth/grabcut", tmp_path / "objects/truth/grabcut")
+    out = make(data, tmp_path, "clicks", f"OBJECTS={tmp_path}/objects", limit=1)
+    boxed = {row["method"]: float(row["from a box"]) for row in rows(out / "clicks.csv")}
+    assert list(boxed) == ["tree", "deep", "SAM 2.1 tiny", "grabCut"] and min(boxed.values()) > 0.5
 
 
 @needs_model

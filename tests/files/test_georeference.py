@@ -223,7 +223,26 @@ def test_a_cut_is_georeferenced():
     for kind in ("mask", "cutout"):
         with rasterio.open(f"m.{kind}.tif") as file:
             assert (file.crs, file.transform) == tuple(UTM.values())
-            assert np.array_equal(file.read(file.count) > 0, load("m.mask.png") > 0)
+            assert np.array_equal(
+                file.read(file.count), np.atleast_3d(load(f"m.{kind}.png"))[..., -1]
+            )
+
+
+@pytest.mark.parametrize("by_points", [False, True])
+def test_a_cropped_cutout_stays_in_its_place(by_points):
+    slanted = rasterio.Affine(2, 0.5, 500_000, 0.3, -2, 4_000_000)
+    corners = [(0, 0), (0, 50), (50, 0), (50, 50)]
+    points = [rasterio.control.GroundControlPoint(y, x, *slanted * (x, y)) for x, y in corners]
+    place = {"gcps": points} if by_points else {"transform": slanted}
+    words = ["cut", write("m.tif", crs=UTM["crs"], **place), "--at", "24,24", "--method", "tree"]
+    fcr(*words)
+    start = np.argwhere(load("m.cutout.png")[..., 3]).min(0)[::-1]
+    fcr(*words, "--crop")
+    with rasterio.open("m.cutout.tif") as file:
+        found = rasterio.transform.from_gcps(file.gcps[0]) if by_points else file.transform
+    assert start.all() and found * (3, 4) == pytest.approx(
+        slanted * (start + np.array([3, 4])), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

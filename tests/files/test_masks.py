@@ -100,7 +100,7 @@ def test_a_label_map_needs_the_flag(photo, values):
 def test_our_own_files_say_what_they_are(photo):
     fcr("segment", "a.png", "--mask", save(WHITE, "m.png"))
     assert np.array_equal(MaskFile(Path("a.labels.png")).kept(as_raster(photo)), DISC)
-    fcr("cut", "a.png", "--at", "40,70")
+    fcr("cut", "a.png", "--at", "40,70", "--method", "tree")
     assert np.array_equal(
         MaskFile(Path("a.cutout.png")).kept(as_raster(~photo)), load("a.mask.png") > 0
     )

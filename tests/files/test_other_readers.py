@@ -135,7 +135,7 @@ def test_gdal_reads_a_cutout_of_floats_with_its_alpha(here):
     rasterio = pytest.importorskip("rasterio")
     values = drawing(200, 150)[0] / np.float32(255)
     tifffile.imwrite("d.tif", values, photometric="rgb")
-    fcr("cut", "d.tif", "--at", "48,45")
+    fcr("cut", "d.tif", "--at", "48,45", "--method", "tree")
     with rasterio.open("d.cutout.tif") as file:
         assert [each.name for each in file.colorinterp] == ["red", "green", "blue", "alpha"]
         found = np.moveaxis(file.read(), 0, 2)

@@ -15,7 +15,7 @@ from fcr_cli.models.table import SHIPPED
 from tests import reference
 from tests.helpers import drawing, same_regions
 
-WEIGHTS = tree.read_weights(TreeSettings.weights_file)
+RULE = tree.read_rule(TreeSettings.weights_file)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def run(photo):
     pieces = tree.split(image, None, evidence, 0.5)
     lab = convert(rgb_planes(image), "lab")
     maps = evidence.edges, lab, flat_pixels(image), evidence.embeddings
-    return maps, pieces, agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, log=10**5)
+    return maps, pieces, agglomerate(pieces.sums, pieces.pairs, RULE, log=10**5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -87,7 +87,7 @@ def combinations_of(i):
 
 def test_each_merge_has_the_odds_that_the_network_gives(run):
     _, pieces, history = run
-    values, rule = history.features, WEIGHTS.rule
+    values, rule = history.features, RULE
     for layer in (rule.first, rule.second):
         values = (values @ layer[:-1] + layer[-1]).clip(0)
     odds = values @ rule.last[:-1] + rule.last[-1]
@@ -99,10 +99,7 @@ def test_each_merge_has_the_odds_that_the_network_gives(run):
 def test_scoring_work_grows_about_linearly(photo):
     def scored_per_piece(image):
         pieces = tree.split(image, None, tree.gather_evidence(image, SHIPPED["tree"]), 0.5)
-        return (
-            len(agglomerate(pieces.sums, pieces.pairs, WEIGHTS.rule, 10**6).scored)
-            / pieces.labels.max()
-        )
+        return len(agglomerate(pieces.sums, pieces.pairs, RULE, 10**6).scored) / pieces.labels.max()
 
     assert scored_per_piece(np.tile(photo, (6, 6, 1))) < 1.5 * scored_per_piece(photo)
 

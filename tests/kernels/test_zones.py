@@ -1,18 +1,10 @@
-"""The kernels that find small things, and those that carry clicks."""
+"""The kernels that find small things."""
 
 import numpy as np
 import pytest
-from fcr_cli.selection.cells import Cells
-from scipy import ndimage, sparse
+from scipy import ndimage
 
-from fcr_cli.core.pixels import Picture
 from fcr_cli.methods.details import survey, zones
-from fcr_cli.methods.tree import method
-from fcr_cli.methods.tree.settings import TreeSettings
-from fcr_cli.models.table import SHIPPED
-from fcr_cli.selection.selector import judged
-
-WEIGHTS = method.read_weights(TreeSettings.weights_file)
 
 
 @pytest.mark.parametrize("reach", [1, 2, 8])
@@ -47,44 +39,3 @@ def test_each_new_seed_floods_what_is_nearer_to_it_than_its_share_of_the_contras
             parts = ndimage.label(near & (expected == 0))[0]
             expected[parts == parts.flat[seed]] = expected.max() + 1
     assert np.array_equal(labels, expected)
-
-
-@pytest.fixture(scope="module")
-def cells(photo):
-    evidence = method.gather_evidence(photo, SHIPPED["tree"])
-    return Cells(
-        Picture(photo, None),
-        evidence,
-        method.grown(method.split(photo, None, evidence, 0.5), WEIGHTS.rule),
-    )
-
-
-def test_cheapest_paths(cells):
-    found = cells.path_costs(np.array([3, 77]))
-    graphs = [
-        sparse.csr_array((each / 1024 + 1e-9, cells._others, cells._starts))
-        for each in cells._costs
-    ]
-    for ours, graph in zip(found[:3], graphs):
-        assert ours == pytest.approx(
-            sparse.csgraph.dijkstra(graph, indices=[3, 77], min_only=True).clip(max=100), abs=1e-3
-        )
-    for level in (5, 30, 60):
-        parts = sparse.csgraph.connected_components((graphs[3] > 0) != (graphs[3] > level))[1]
-        assert np.array_equal(found[3] < level, np.isin(parts, parts[[3, 77]]))
-
-
-def test_diffusion(cells):
-    links = np.eye(len(cells)) * 0.2
-    links[tuple(cells.pairs.T)] = links[tuple(cells.pairs.T[::-1])] = cells.likeness
-    links /= links.sum(1, keepdims=True)
-    assert cells.diffused(cells.lab[:, 0], 2) == pytest.approx(
-        links @ links @ cells.lab[:, 0], abs=1e-3
-    )
-
-
-def test_the_selections_networks():
-    first, second, last = layers = WEIGHTS.clicks[0]
-    inputs = np.random.default_rng(0).normal(size=(len(first) - 1, 50))
-    values = ((inputs.T @ first[:-1] + first[-1]).clip(0) @ second[:-1] + second[-1]).clip(0)
-    assert judged(layers, list(inputs)) == pytest.approx(values @ last[:-1] + last[-1], abs=1e-4)
