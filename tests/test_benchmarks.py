@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fcr_cli
 from benchmarks import runner
 from benchmarks.runner import Bench, Run
 from fcr_cli.methods.tree import method as tree
@@ -68,7 +69,9 @@ def test_make_bench(data, tmp_path):
 
 
 @needs_model
-def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(data, tmp_path, photo):
+def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(
+    data, tmp_path, photo, monkeypatch
+):
     pytest.importorskip("torch")
     out = make(data, tmp_path, "train", limit=4)
     for shipped in (TreeSettings.weights_file, DeepSettings.weights_file):
@@ -77,8 +80,12 @@ def test_make_train_gives_weights_like_the_shipped_ones_and_resumes(data, tmp_pa
     files = (SHIPPED["tree"], out / "tree.onnx")
     odds = [tree.gather_evidence(photo, each).edges.ravel() for each in files]
     assert np.corrcoef(odds)[0, 1] > 0.2
-    for shipped in (*DECODERS.values(), MATTING):
-        assert (out / shipped.name).stat().st_size == pytest.approx(shipped.stat().st_size, rel=0.1)
+    for method in DECODERS:
+        monkeypatch.setitem(DECODERS, method, out / DECODERS[method].name)
+        assert fcr_cli.select(photo, [(40, 60)], method=method).sum() > 20
+    monkeypatch.setattr("fcr_cli.selection.matting.alpha.MATTING", out / MATTING.name)
+    mask = photo[..., 0] > 128
+    assert np.corrcoef(fcr_cli.matte(mask, photo).ravel(), mask.ravel())[0, 1] > 0.3
     # A finished stage is exported again from its checkpoint, and not trained again.
     from training.recipe import network_file
 

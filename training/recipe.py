@@ -1,5 +1,6 @@
 """`make train` and `make ablation`. Both see only the train images of BSDS300, COCO and DUTS."""
 
+import hashlib
 import io
 import multiprocessing
 from collections.abc import Sequence
@@ -55,15 +56,17 @@ def train_decoders(work: Workspace) -> None:
 
 def train_matting(work: Workspace) -> None:
     files, steps = train_files(work.subjects, work.limit), work.limit or MATTING_STEPS
-    _ship(work, {MATTING: fitted_matting(files, steps, _folder(work) / "matting/net.pt", SEED)})
+    file = _folder_for(work, "matting", steps, files) / "net.pt"
+    _ship(work, {MATTING: fitted_matting(files, steps, file, SEED)})
 
 
 def train_decoder(work: Workspace, method: str) -> None:
     plan, settings = DECODER_PLANS[method], with_model(METHODS[method]())
     if work.limit:
         plan = plan._replace(steps=work.limit, scenes=plan.scenes and 2 * work.limit)
-    # Another network or rule makes other views.
-    folder = _folder(work) / f"{method}-decoder-{weights_digest(settings.weights_file)}"
+    files = [train_files(each, work.limit) for each in (work.subjects, work.coco)]
+    causes = plan, files, weights_digest(settings.weights_file)
+    folder = _folder_for(work, f"{method}-decoder", *causes)
     store = Store(Scenes(work, SEED), settings, folder / "views", plan.scenes)
     net = fitted_decoder(store, plan, folder / "decoder.pt", SEED)
     _ship(work, {DECODERS[method]: exported_decoder(net, store)})
@@ -178,6 +181,11 @@ def _ship(work: Workspace, contents: dict[Path, bytes]) -> None:
 
 def _folder(work: Workspace) -> Path:
     return work.out / "training"
+
+
+def _folder_for(work: Workspace, name: str, *causes: Any) -> Path:
+    """Checkpoints are of use only to a run with the same plan and inputs."""
+    return _folder(work) / f"{name}-{hashlib.sha256(ascii(causes).encode()).hexdigest()[:8]}"
 
 
 def _model(method: str) -> Path | None:

@@ -22,9 +22,9 @@ from fcr_cli.files.inputs import plan_batch
 from fcr_cli.files.outputs import CUT_TABLE
 from fcr_cli.files.safety.records import Record, file_digest, sealed, weights_digest
 from fcr_cli.files.safety.writing import check_writable, write_whole
-from fcr_cli.models.table import DECODERS
+from fcr_cli.models.table import DECODERS, MATTING
 from fcr_cli.run.batch import REDONE, Batch, Finished
-from fcr_cli.run.earlier_cut import EarlierCut, stored_mask
+from fcr_cli.run.earlier_cut import EarlierCut
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
 from fcr_cli.selection.matting.alpha import matte
@@ -34,7 +34,8 @@ from fcr_cli.views.cutout import cutout, in_own_values, on_colour
 
 _BYTES_PER_PIXEL = 40
 _CLICK_DOT = 1.5  # pixels: the radius that a click keeps from the matting
-_KEPT = "kept the object that clicks chose; --force takes the main subject"
+_MOST_RECORDED = 100  # clicks of each side; a record must fit in 4 kB
+_KEPT = "kept the object that clicks chose; --force selects it afresh"
 
 
 class Order(NamedTuple):
@@ -52,13 +53,20 @@ class Order(NamedTuple):
     def wants_subject(self) -> bool:
         return self.subject or not (self.inside or self.box)
 
-    @property
-    def clicks(self) -> str | None:
-        """A digest of the prompts, for the record; None if there are none."""
+    def prompt_fields(self, in_batch: bool) -> dict[str, Any]:
+        """For the record. A later batch needs the prompts to matte this selection again."""
         if not (self.inside or self.outside or self.box):
-            return None
+            return {"clicks": None}
         prompts = sorted(self.inside), sorted(self.outside), self.box, self.wants_subject
-        return hashlib.sha256(ascii(prompts).encode()).hexdigest()[:16]
+        places = {"at": self.inside, "not": self.outside, "box": [self.box] if self.box else []}
+        return {
+            "clicks": hashlib.sha256(ascii(prompts).encode()).hexdigest()[:16],
+            "alone": not in_batch,
+            **{
+                name: tuple(int(n) for each in sorted(given)[:_MOST_RECORDED] for n in each)
+                for name, given in places.items()
+            },
+        }
 
     def endings(self) -> dict[str, str]:
         """All that its files may have, with their kinds."""
@@ -97,18 +105,19 @@ def cut_file(source: Path, folder: Path, request: Request, order: Order) -> Cut:
         place = read_georeference(source, decoder) or Georeference()
         record = Record.of(settings, file_digest(source), source).adding(
             decoder=weights_digest(DECODERS[settings.method]),
-            clicks=order.clicks,
+            matting=weights_digest(MATTING),
             crop=order.crop,
             background=order.background,
             place=place.digest if place.tags else None,
         )
+        asked = record.adding(**order.prompt_fields(request.in_batch))
         if order.crop and place.tags and not place.is_read:
             raise FcrError(f"--crop must move its place on the map, but {place.obstacle}")
-        earlier = EarlierCut(source, named, request, record)
+        earlier = EarlierCut(source, named, request, asked)
         may_keep = request.in_batch and not request.force
-        chosen = earlier.chosen_by_clicks() if may_keep and not order.clicks else None
+        chosen = earlier.chosen_by_clicks() if may_keep else None
         notes = [*decoder.passed_over(), *([_KEPT] if chosen else [])]
-        record = record.adding(clicks=chosen[1]) if chosen else record
+        record = record.adding(**chosen.fields) if chosen else asked
         if may_keep and (made := earlier.finished(record)):
             return Cut(float(made.fields["share"]), [], notes, list(place.remarks))
         with decoding():
@@ -123,9 +132,11 @@ def cut_file(source: Path, folder: Path, request: Request, order: Order) -> Cut:
     with about(source), memory_for(needed, "shrink the image first"):
         for path in paths:
             earlier.check_replaceable(path)
-        prompts = Prompts.checked(*order[:4], visible=picture.shown())
-        mask = stored_mask(chosen[0]) if chosen else _selected(picture, prompts, request)
-        if not request.force:
+        if chosen:
+            prompts, mask = chosen.prompts(picture), chosen.mask()
+        else:
+            prompts = Prompts.checked(*order[:4], visible=picture.shown())
+            mask = _selected(picture, prompts, request)
             earlier.check_same_object(mask)
         alpha = matte(mask, picture, request.threads)
         prompts.enforce(alpha, _CLICK_DOT)
@@ -142,7 +153,7 @@ def cut_file(source: Path, folder: Path, request: Request, order: Order) -> Cut:
             (values, profile, tags), own = parts[kind], record.adding(kind=kind, files=len(paths))
             content = picture_bytes(values, path.suffix, own, resolution, profile, tags)
             contents[path] = sealed(content)
-    write_whole(contents, earlier.whole.keys() - contents.keys())
+    write_whole(contents, earlier.leftovers - contents.keys())
     if order.crop:
         remarks.append(f"the cut-out starts at x {corner[1]}, y {corner[0]}")
     if request.in_batch and earlier.is_of_another_photo:

@@ -180,12 +180,32 @@ def test_a_picture_with_no_subject_is_named_and_nothing_is_written(here, method,
 
 
 def test_clicks_correct_the_subject():
-    image = disc(300, 200, (100, 100), 60)
-    image[20:40, 250:270] = (40, 40, 200)
-    cut(save(image, "d.png"), "--not", "260,30")
-    assert load("d.mask.png")[100, 100] and not load("d.mask.png")[30, 260]
-    cut("d.png", "--subject", "--at", "260,30")
-    assert load("d.mask.png")[100, 100] and load("d.mask.png")[23:37, 253:267].all()
+    image = np.minimum(disc(400, 200, (110, 100), 70), disc(400, 200, (280, 100), 70))
+    image[8:16, 380:388] = (180, 180, 170)
+
+    def taken(*prompts):
+        cut(save(image, "d.png"), *prompts)
+        return (load("d.mask.png")[[100, 100, 10], [110, 260, 382]] > 0).tolist()
+
+    assert taken() == [True, True, False]
+    assert taken("--not", "280,100") == [True, False, False]
+    assert taken("--subject", "--at", "384,12") == [True, True, True]
+
+
+@pytest.mark.parametrize("flags", [["--crop"], ["--background", "white"]])
+def test_a_cutout_that_cannot_be_compared_without_its_mask_is_kept(flags):
+    cut(save(drawing(200, 150)[0], "d.png"), "--at", "48,45", *flags)
+    Path("d.mask.png").unlink()
+    assert "may hold another object" in cut_refused("d.png", "--at", "150,30")
+    cut("d.png", "--at", "48,45")
+
+
+def test_force_leaves_another_photos_file_that_is_not_in_the_way():
+    image = drawing(200, 150)[0]
+    tifffile.imwrite("d.tif", np.float32(image / 255), photometric="rgb")
+    cut("d.tif", "--at", "48,45")
+    cut(save(image, "d.png"), "--at", "48,45", "--force")
+    assert Path("d.cutout.tif").exists()
 
 
 @pytest.mark.parametrize("side", ["--at", "--not"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fcr_cli
 from tests.helpers import ROOT, contents, cut, disc, load, rows, save
 
 
@@ -83,3 +84,22 @@ def test_a_clash_of_names_is_refused_before_any_work():
     save(disc(200, 150, (60, 70), 40), "in/one.jpg")
     before = contents(Path())
     assert "would both be written" in run(status=1).stderr and contents(Path()) == before
+
+
+def test_a_correction_outlasts_a_run_with_a_box_and_is_still_obeyed():
+    run("--box", "10,10,190,140")
+    assert "2 done" in run("--box", "12,10,190,140").stdout
+    cut("in/one.png", "-o", "out", "--box", "20,30,90,110", "--not", "60,32")
+    corrected = load("out/one.cutout.png")
+    run("--box", "12,10,190,140", "--background", "blue")
+    assert "2 done" in run("--box", "12,10,190,140").stdout
+    assert np.array_equal(load("out/one.cutout.png"), corrected) and not corrected[:, 91:].any()
+
+
+def test_its_masks_can_be_scored_together():
+    run()
+    for name, path in (("one", "out/one.mask.png"), ("two", "out/more/two.mask.png")):
+        for folder in ("masks", "truth"):
+            Path(folder).mkdir(exist_ok=True)
+            shutil.copy(path, f"{folder}/{name}.png")
+    assert fcr_cli.evaluate_folder("masks", "truth").overall.pri == 1

@@ -74,3 +74,18 @@ def test_floats_are_used_as_they_are_and_other_shapes_are_refused(photo):
         for wrong in (alpha[1:], photo, "mask.png"):
             with pytest.raises(fcr_cli.FcrError):
                 call(wrong, photo)
+
+
+def test_far_apart_dots_and_a_hairline_stay_themselves():
+    page = np.full((400, 3300, 3), 255, np.uint8)
+    page[100] = 0
+    page[200:260].reshape(3, 20, 165, 20, 3)[:, 5:15, :, 5:15] = 0
+    dots, line = np.zeros((2, 400, 3300), bool)
+    line[100] = dots[225:235, 5:15] = dots[225:235, 3285:3295] = True
+    for mask in (dots, line):
+        assert np.array_equal(fcr_cli.matte(mask, page) > 0.5, mask)
+
+
+def test_a_faint_alpha_gives_finite_colours():
+    alpha = np.exp(-np.arange(200, dtype=np.float32) / 2)[None].repeat(5, 0)
+    assert fcr_cli.cutout(alpha, np.full((5, 200), 0.5))[..., :3] == pytest.approx(0.5)

@@ -19,7 +19,7 @@ _PNG_MARK, _PNG_KEY, _PNG_CRC_SIZE = b"\x89PNG", b"tEXtfcr\0", 4
 # What differs between the files of one run, or does not change the labels.
 _OF_THE_FILE = (
     "format", "version", "input", "source", "suffix", "place", "mask", "kind", "count", "tolerance",
-    "sum",
+    "sum", "share", "files", "clicks", "alone", "at", "not", "box", "crop", "background",
 )  # fmt: skip
 
 

@@ -1,5 +1,7 @@
 """A mask's alpha: a small network redraws its border from the picture's colours."""
 
+from itertools import product
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -12,11 +14,14 @@ from fcr_cli.models import runtime
 from fcr_cli.models.table import MATTING
 from fcr_cli.selection.matting.border import OUTER_BAND, border_planes
 from fcr_cli.selection.matting.enlarging import enlarged
-from fcr_cli.selection.windows import Window
 
 f32 = np.float32
 _LARGEST_SIDE = 1200  # of the object as it is solved; the picture's own pixels give the rest
 _SLIPS_PER_SIDE = 200  # a selection's border is out by about one such part of the object
+_SLIMMEST = 3  # an object's side counts for at most this many roots of its area
+_TILE, _MARGIN = 1500, 1.5 * OUTER_BAND  # in pixels, and in slips
+_MOST_PASSES, _SETTLED = 3, 0.025  # the second is the share of the band that may change sides
+_LEAST_KEPT = 0.25
 _HAZE = 0.03  # alphas this near to 0 or 1 are noise
 _CLEAR = 0.3  # a hole is real only if some of it has a lower alpha than this
 
@@ -26,11 +31,10 @@ def matte(mask: np.ndarray, picture: Picture, threads: int = 1) -> np.ndarray:
     alpha = np.zeros(mask.shape, f32)
     if not mask.any():
         return alpha
-    corners = np.reshape(box_around(mask), (2, 2))
-    side = int(np.ptp(corners, axis=0).max()) + 1
-    margin = 1.5 * OUTER_BAND * max(side / _SLIPS_PER_SIDE, 1) + 1
-    corners = (corners + np.array([[-margin], [margin + 1]])).clip(0, mask.shape)
-    box = Window(*corners.astype(int).ravel()).slices
+    top, left, bottom, right = box_around(mask)
+    # A thin or scattered object is finer than its box suggests.
+    side = min(max(bottom - top, right - left) + 1, _SLIMMEST * np.count_nonzero(mask) ** 0.5)
+    box = _box(mask, round(_MARGIN * max(side / _SLIPS_PER_SIDE, 1)))
     rgb, mask = picture.rgb[box], mask[box]
     visible = None if picture.visible is None else picture.visible[box]
     if visible is not None:  # the edge of what is left out is the file's own, and stays
@@ -38,10 +42,11 @@ def matte(mask: np.ndarray, picture: Picture, threads: int = 1) -> np.ndarray:
     shape = fitted(mask.shape, round(max(mask.shape) * _LARGEST_SIDE / side))
     slip = max(min(side, _LARGEST_SIDE) / _SLIPS_PER_SIDE, 1)
     if shape == mask.shape:
-        alpha[box] = _judged(mask, rgb, slip, threads)
+        found = _redrawn(mask, rgb, slip, threads)
     else:
         small_rgb, shares = (_shrunk(each, shape) for each in (rgb, mask * np.uint8(255)))
-        alpha[box] = enlarged(_judged(shares > 127, small_rgb, slip, threads), small_rgb, rgb)
+        found = enlarged(_redrawn(shares > 127, small_rgb, slip, threads), small_rgb, rgb)
+    alpha[box] = _with_lost_parts(found, mask)
     if visible is not None:
         alpha[box] *= visible
     return alpha
@@ -51,14 +56,50 @@ def _shrunk(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return np.array(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BOX))
 
 
+def _redrawn(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
+    """In tiles, of which only those on the border cost anything. Most objects fit in one."""
+    alpha, margin = mask.astype(f32), round(_MARGIN * slip)
+    for corner in product(*(range(0, extent, _TILE) for extent in mask.shape)):
+        core = tuple(slice(each, each + _TILE) for each in corner)
+        seen = tuple(slice(max(each - margin, 0), each + _TILE + margin) for each in corner)
+        whole = np.array(mask[seen], f32)
+        if mask[seen].any():
+            box = _box(mask[seen], margin)
+            whole[box] = _judged(mask[seen][box], rgb[seen][box], slip, threads)
+        top, left = (each.start - around.start for each, around in zip(core, seen))
+        alpha[core] = whole[top : top + _TILE, left : left + _TILE]
+    return _tidied(alpha, mask)
+
+
 def _judged(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
-    if mask.all() or not mask.any():
-        return mask.astype(f32)
-    planes, band = border_planes(mask, rgb, slip)
-    inputs = {"image": np.ascontiguousarray(rgb)[None], "planes": planes[None]}
-    ((alpha,),) = runtime.run(MATTING, inputs, threads)
-    alpha = ((alpha - _HAZE) / (1 - 2 * _HAZE)).clip(0, 1)
-    return _tidied(np.where(band, alpha, mask), mask)
+    """A border that moves far, as among leaves, is judged again from its new place."""
+    alpha = mask.astype(f32)
+    for _ in range(_MOST_PASSES):
+        if mask.all() or not mask.any():
+            break
+        planes, band = border_planes(mask, rgb, slip)
+        inputs = {"image": np.ascontiguousarray(rgb)[None], "planes": planes[None]}
+        ((found,),) = runtime.run(MATTING, inputs, threads)
+        alpha = np.where(band, ((found - _HAZE) / (1 - 2 * _HAZE)).clip(0, 1), mask)
+        if ((alpha > 0.5) != mask)[band].mean() < _SETTLED:
+            break
+        mask = alpha > 0.5
+    return alpha
+
+
+def _box(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
+    top, left, bottom, right = box_around(mask)
+    return np.s_[
+        max(top - margin, 0) : bottom + margin + 1, max(left - margin, 0) : right + margin + 1
+    ]
+
+
+def _with_lost_parts(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A part that matting would all but erase, such as a hairline, stays as the mask has it."""
+    parts, _ = ndimage.label(mask, np.ones((3, 3)))
+    owners = parts[mask]
+    is_lost = np.bincount(owners, alpha[mask]) < _LEAST_KEPT * np.bincount(owners)
+    return np.where(is_lost[parts], f32(1), alpha) if is_lost.any() else alpha
 
 
 def _tidied(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:

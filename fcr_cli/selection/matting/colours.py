@@ -9,6 +9,7 @@ import numpy as np
 from fcr_cli.kernels.jit import helper, kernel, plain
 
 _RINGS, _SPOKES = 10, 10
+_TRACE = 1e-30  # of the pixel's own colour on each side, for when nothing near is pure
 REACH = 70  # pixels: the radius of the widest ring
 
 
@@ -51,8 +52,9 @@ def _unmix(
     height, width, channels = colours.shape
     for i in range(len(places)):
         y, x = places[i, 0], places[i, 1]
-        of_object = of_ground = 0.0
-        sums[:] = 0
+        of_object = of_ground = _TRACE
+        for c in range(channels):
+            sums[0, c] = sums[1, c] = _TRACE * colours[y, x, c]
         for k in range(len(offsets)):
             row = min(max(y + offsets[k, 0], 0), height - 1)
             column = min(max(x + offsets[k, 1], 0), width - 1)
