@@ -60,16 +60,16 @@ def test_an_edited_result_is_kept():
 
 def test_a_correction_by_clicks_outlasts_the_folders_next_run():
     run()
-    cut("in/one.png", "-o", "out", "--not", "60,70")
+    cut("in/one.png", "-o", "out", "--box", "20,30,70,110")
     corrected = load("out/one.mask.png")
     assert "kept the object that clicks chose" in run().stderr
     assert "2 done" in run("--background", "blue").stdout
     assert np.array_equal(load("out/one.mask.png"), corrected)
-    assert load("out/one.cutout.png")[70, 60].tolist() == [0, 0, 255]
+    assert load("out/one.cutout.png")[70, 85].tolist() == [0, 0, 255]
     Path("out/one.mask.png").unlink()
     assert "holds what clicks chose" in run(status=1).stderr
     run("--force")
-    assert load("out/one.mask.png")[70, 60]
+    assert load("out/one.mask.png")[70, 85]
 
 
 def test_a_cutout_of_0_2_0_counts_as_chosen_by_clicks():

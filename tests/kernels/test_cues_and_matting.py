@@ -78,6 +78,6 @@ def test_two_plain_colours_are_unmixed_and_left_out_pixels_do_not_count(kind):
 
 def test_a_strand_keeps_its_own_colour_where_it_is_nearly_opaque():
     alpha, image = np.zeros((21, 40)), np.full((21, 40, 1), 100.0)
-    alpha[:, 30:], image[:, 30:] = 1, 200
+    alpha[:, 30:], image[:, 30:] = 1, 70
     alpha[10, 20], image[10, 20] = 0.9, 0.9 * 30 + 0.1 * 100
     assert colours.unmixed(image, alpha, np.array([[10, 20]]))[0, 0] == pytest.approx(30, abs=2)

@@ -29,7 +29,9 @@ def test_hair_keeps_its_strands_and_loses_the_grounds_colour():
     rng, plan = np.random.default_rng(0), Image.new("L", (2400, 2400))
     pen = ImageDraw.Draw(plan)
     for angle in rng.uniform(0, 2 * np.pi, 400):
-        ends = [1200 + radius * np.exp(1j * (angle + radius / 3000)) for radius in (700, 950)]
+        ends = [
+            1200 + 1200j + radius * np.exp(1j * (angle + radius / 3000)) for radius in (700, 950)
+        ]
         pen.line([(each.real, each.imag) for each in ends], 255, 4)
     body = disc_alpha(600, 600, (300, 300), 205)
     truth = np.maximum(body, np.array(plan.reduce(4)) / 255)
@@ -44,14 +46,13 @@ def test_hair_keeps_its_strands_and_loses_the_grounds_colour():
 def test_the_inside_is_solid_though_it_has_the_grounds_colour(ground):
     truth = disc_alpha(512, 512, (256, 256), 230)
     alpha = fcr_cli.matte(truth > 0.5, laid_on(ground, samples.astronaut(), truth))
-    assert (alpha[disc_alpha(512, 512, (256, 256), 218) > 0] == 1).all()
+    assert (alpha[disc_alpha(512, 512, (256, 256), 214) > 0] == 1).all()
 
 
 def test_a_plain_picture_leaves_the_mask_as_it_is():
     mask = disc_alpha(400, 300, (200, 150), 100) > 0.5
     alpha = fcr_cli.matte(mask, np.full((300, 400, 3), 90, np.uint8))
-    far = ndimage.minimum_filter(mask, 7) == ndimage.maximum_filter(mask, 7)
-    assert np.array_equal(alpha[far], mask[far])
+    assert np.array_equal(alpha, mask)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -22,6 +22,7 @@ _SLIMMEST = 3  # an object's side counts for at most this many roots of its area
 _TILE, _MARGIN = 1500, 1.5 * OUTER_BAND  # in pixels, and in slips
 _MOST_PASSES, _SETTLED = 3, 0.025  # the second is the share of the band that may change sides
 _LEAST_KEPT = 0.25
+_SOFT, _TAIL = 0.3, 0.97  # the share of partial pixels near a soft edge, and the alpha just inside
 _HAZE = 0.03  # alphas this near to 0 or 1 are noise
 _CLEAR = 0.3  # a hole is real only if some of it has a lower alpha than this
 
@@ -68,21 +69,27 @@ def _redrawn(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np
             whole[box] = _judged(mask[seen][box], rgb[seen][box], slip, threads)
         top, left = (each.start - around.start for each, around in zip(core, seen))
         alpha[core] = whole[top : top + _TILE, left : left + _TILE]
-    return _tidied(alpha, mask)
+    alpha *= _reaches(alpha > 0, mask)  # specks that float beside the object
+    return _with_tail(_filled_in(alpha, alpha < _CLEAR))
 
 
 def _judged(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
     """A border that moves far, as among leaves, is judged again from its new place."""
     alpha = mask.astype(f32)
-    for _ in range(_MOST_PASSES):
+    for turn in range(_MOST_PASSES):
         if mask.all() or not mask.any():
             break
         planes, band = border_planes(mask, rgb, slip)
         inputs = {"image": np.ascontiguousarray(rgb)[None], "planes": planes[None]}
         ((found,),) = runtime.run(MATTING, inputs, threads)
         alpha = np.where(band, ((found - _HAZE) / (1 - 2 * _HAZE)).clip(0, 1), mask)
-        if ((alpha > 0.5) != mask)[band].mean() < _SETTLED:
-            break
+        if np.count_nonzero((alpha > 0.5) != mask) <= _SETTLED * np.count_nonzero(band):
+            # Within a firm border, a patch of the ground's colour is a highlight, and no gap.
+            return (
+                alpha
+                if turn
+                else _filled_in(alpha, ndimage.maximum_filter(~mask, 2 * round(slip) + 1))
+            )
         mask = alpha > 0.5
     return alpha
 
@@ -102,10 +109,16 @@ def _with_lost_parts(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(is_lost[parts], f32(1), alpha) if is_lost.any() else alpha
 
 
-def _tidied(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Without specks that float beside the object, or faint spots within it."""
-    alpha *= _reaches(alpha > 0, mask)
-    return np.where(_reaches(alpha < 1, alpha < _CLEAR), alpha, f32(1))
+def _with_tail(alpha: np.ndarray) -> np.ndarray:
+    """The network ends a soft edge a pixel early, which would leave a fringe of the ground."""
+    is_partial = (alpha > 0) & (alpha < 1)
+    is_soft = is_partial & (ndimage.uniform_filter(is_partial.astype(f32), 7) > _SOFT)
+    return np.where(ndimage.maximum_filter(is_soft, 3), alpha.clip(max=_TAIL), alpha)
+
+
+def _filled_in(alpha: np.ndarray, is_real: np.ndarray) -> np.ndarray:
+    """Opaque in each hole that holds no pixel of `is_real`."""
+    return np.where(_reaches(alpha < 1, is_real), alpha, f32(1))
 
 
 def _reaches(area: np.ndarray, goal: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from fcr_cli.selection.matting.sampling import sampled
 f32 = np.float32
 PLANES = 7
 OUTER_BAND, _INNER_BAND = 14, 8  # the mask stays as it is beyond these
+_SAME_COLOUR = 0.85  # where both sides fit better than this, only the mask can tell them apart
 _SURE, _REACH = 2, 12  # colours are drawn from beyond the first, and from up to the second away
 
 
@@ -26,6 +27,7 @@ def border_planes(mask: np.ndarray, rgb: np.ndarray, slip: float) -> tuple[np.nd
     planes[band, 0], planes[band, 1:4] = fits[:, 3], np.log(fits[:, :3] + f32(1e-4)) / 3 + 1.5
     planes[..., 4], planes[..., 5] = 2 * np.tanh(depth), (depth / 4).clip(-3, 2)
     planes[..., 6] = np.log(slip) - 1
+    band[band] = fits[:, :2].min(1) < _SAME_COLOUR
     return planes, band
 
 

@@ -10,6 +10,8 @@ from fcr_cli.kernels.jit import helper, kernel, plain
 
 _RINGS, _SPOKES = 10, 10
 _TRACE = 1e-30  # of the pixel's own colour on each side, for when nothing near is pure
+_BEST_RADIUS = 4  # nearer pixels hold some of the other side, whatever their alpha says
+_MOST_DOUBT = 0.25  # by which an alpha may be too high
 REACH = 70  # pixels: the radius of the widest ring
 
 
@@ -22,7 +24,8 @@ def unmixed(colours: np.ndarray, alpha: np.ndarray, places: np.ndarray) -> np.nd
     angles = 2 * np.pi / _SPOKES * (np.arange(_SPOKES) + np.arange(_RINGS)[:, None] / 2)
     offsets = np.rint(np.stack([radii * np.sin(angles), radii * np.cos(angles)], 2))
     offsets = np.vstack([[0, 0], offsets.reshape(-1, 2)]).astype(np.int64)
-    nearness = 1 / (1 + np.square(offsets).sum(1))
+    squares = np.square(offsets).sum(1)
+    nearness = (squares + 0.1) / (squares + _BEST_RADIUS**2) ** 2
     found, sums = np.empty((len(places), colours.shape[2])), np.empty((2, colours.shape[2]))
     values = plain(colours, colours.dtype if colours.dtype in (np.uint8, np.uint16) else float)
     _unmix(
@@ -68,8 +71,14 @@ def _unmix(
                 for c in range(channels):
                     sums[0, c] += as_object * colours[row, column, c]
                     sums[1, c] += as_ground * colours[row, column, c]
-        own = np.float64(alpha[y, x])
+        along = length = _TRACE
         for c in range(channels):
-            front, back = sums[0, c] / of_object, sums[1, c] / of_ground
-            left_over = colours[y, x, c] - own * front - (1 - own) * back
-            found[i, c] = front + left_over * own / (own**2 + (1 - own) ** 2)
+            sums[0, c], sums[1, c] = sums[0, c] / of_object, sums[1, c] / of_ground
+            along += (colours[y, x, c] - sums[1, c]) * (sums[0, c] - sums[1, c])
+            length += (sums[0, c] - sums[1, c]) ** 2
+        # Where the colour shows more ground than alpha does, the colour is believed.
+        own = np.float64(alpha[y, x])
+        own = min(max(along / length, own - _MOST_DOUBT, 0.0), own)
+        for c in range(channels):
+            left_over = colours[y, x, c] - own * sums[0, c] - (1 - own) * sums[1, c]
+            found[i, c] = sums[0, c] + left_over * own / (own**2 + (1 - own) ** 2)
