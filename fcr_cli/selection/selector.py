@@ -26,7 +26,8 @@ from fcr_cli.selection.windows import Window
 
 _MOST_ZOOMS = 3
 _SAME_WINDOW = 0.7  # an overlap above which another window would show nothing new
-_KEPT_VIEWS = 6  # each has about 4 MB
+_SUBJECT_DOUBT = 1.0  # log odds; training favours small objects, which makes masks too generous
+_KEPT_VIEWS = 8  # each has about 4 MB
 
 
 class Selector:
@@ -41,7 +42,7 @@ class Selector:
     ) -> None:
         """`settings` have their model's file. `found` is the picture's tree, if it is at hand."""
         self._picture, self._settings, self._threads = picture, settings, threads
-        self._views: dict[Window, View] = {}
+        self._views: dict[tuple[Window, bool], View] = {}
         if found is not None:
             self._things = _things_in(found)
 
@@ -82,16 +83,25 @@ class Selector:
     def _guess(self, window: Window, prompts: Prompts, before: Guess | None = None) -> Guess:
         view, moved = self._view(window), prompts.moved(window.to_view)
         earlier = before.as_earlier(window) if before else np.zeros(view.grid, np.float32)
-        batch = {name: each[None] for name, each in decoder_inputs(view, moved, earlier).items()}
-        (odds,), *_ = runtime.run(DECODERS[self._settings.method], batch, self._threads)
+        odds = self._odds(view, moved, earlier)
+        if prompts.wants_subject:  # it has no click to go by, so a look in the mirror is worth it
+            last = view.rgb.shape[1] - 1
+            moved_too = moved.moved(lambda points: points * [1, -1] + [0, last])
+            mirrored = self._odds(self._view(window, is_mirrored=True), moved_too, earlier[:, ::-1])
+            odds = (odds + mirrored[:, ::-1]) / 2 - _SUBJECT_DOUBT
         return Guess(window, tidied(odds, view, moved))
 
-    def _view(self, window: Window) -> View:
-        view = self._views.get(window) or look(
-            window.pixels(self._image), self._settings, self._threads
-        )
-        others = [each for each in self._views.items() if each[0] != window]
-        self._views = dict([*others, (window, view)][-_KEPT_VIEWS:])
+    def _odds(self, view: View, prompts: Prompts, earlier: np.ndarray) -> np.ndarray:
+        inputs = decoder_inputs(view, prompts, earlier)
+        batch = {name: np.ascontiguousarray(each[None]) for name, each in inputs.items()}
+        return runtime.run(DECODERS[self._settings.method], batch, self._threads)[0][0]
+
+    def _view(self, window: Window, is_mirrored: bool = False) -> View:
+        if (view := self._views.get(key := (window, is_mirrored))) is None:
+            rgb = window.pixels(self._image)
+            view = look(rgb[:, ::-1].copy() if is_mirrored else rgb, self._settings, self._threads)
+        others = [each for each in self._views.items() if each[0] != key]
+        self._views = dict([*others, (key, view)][-_KEPT_VIEWS:])
         return view
 
     @cached_property
