@@ -44,7 +44,8 @@ _NAME = Kind("NAME", "letters, digits, spaces, - and _", _parse_name)
 def _parse_colour(value: Any) -> tuple[int, ...]:
     from PIL import ImageColor
 
-    text = str(value).strip()
+    if (text := str(value).strip()).lower() == "transparent":
+        return ()
     if re.fullmatch(r"[\d\s]+(,[\d\s]+){2}", text):
         text = f"rgb({text})"
     elif re.fullmatch(r"[0-9a-fA-F]{6}", text):  # a shell takes # for a comment, so people drop it
@@ -112,8 +113,8 @@ def command(
     cut = cut_file(image, output, request_from(flags, threads=threads), order)
     for note in cut.notes:
         say(f"{image}: {note}")
-    what = "the main subject" if order.wants_subject else "the object"
-    hint = "--not, and with --subject --at" if order.wants_subject else "--at and --not"
+    what = "the main subject" if cut.is_subject else "the object"
+    hint = "--not, and with --subject --at" if cut.is_subject else "--at and --not"
     found = f"{image}: {what} is {percentage(cut.share)} of the picture"
     click.echo("; ".join([found, *cut.remarks, f"correct it with {hint}"]))
     for path in cut.written:

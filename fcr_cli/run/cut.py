@@ -35,7 +35,7 @@ from fcr_cli.views.cutout import cutout, in_own_values, on_colour
 _BYTES_PER_PIXEL = 40
 _CLICK_DOT = 1.5  # pixels: the radius that a click keeps from the matting
 _MOST_RECORDED = 100  # clicks of each side; a record must fit in 4 kB
-_KEPT = "kept the object that clicks chose; --force selects it afresh"
+_KEPT = "kept the object that clicks chose; cutting it alone with --subject starts afresh"
 
 
 class Order(NamedTuple):
@@ -79,6 +79,7 @@ class Cut(NamedTuple):
     written: list[Path]  # none if the work was skipped
     notes: list[str]
     remarks: list[str]  # for the closing line
+    is_subject: bool
 
 
 class CutBatch(Batch):
@@ -107,19 +108,23 @@ def cut_file(source: Path, folder: Path, request: Request, order: Order) -> Cut:
             decoder=weights_digest(DECODERS[settings.method]),
             matting=weights_digest(MATTING),
             crop=order.crop,
-            background=order.background,
+            background=order.background or None,
             place=place.digest if place.tags else None,
         )
         asked = record.adding(**order.prompt_fields(request.in_batch))
         if order.crop and place.tags and not place.is_read:
             raise FcrError(f"--crop must move its place on the map, but {place.obstacle}")
         earlier = EarlierCut(source, named, request, asked)
-        may_keep = request.in_batch and not request.force
+        says_what = order.subject or asked.fields["clicks"] != "none"
+        may_keep = not request.force and (request.in_batch or not says_what)
         chosen = earlier.chosen_by_clicks() if may_keep else None
+        is_subject = order.wants_subject and not chosen
         notes = [*decoder.passed_over(), *([_KEPT] if chosen else [])]
         record = record.adding(**chosen.fields) if chosen else asked
-        if may_keep and (made := earlier.finished(record)):
-            return Cut(float(made.fields["share"]), [], notes, list(place.remarks))
+        if may_keep and not chosen:
+            earlier.check_no_clicks_are_lost()
+        if may_keep and request.in_batch and (made := earlier.finished(record)):
+            return Cut(float(made.fields["share"]), [], notes, list(place.remarks), is_subject)
         with decoding():
             resolution = decoder.resolution()
         raster, conversion = decoded(decoder, settings)
@@ -154,11 +159,11 @@ def cut_file(source: Path, folder: Path, request: Request, order: Order) -> Cut:
             content = picture_bytes(values, path.suffix, own, resolution, profile, tags)
             contents[path] = sealed(content)
     write_whole(contents, earlier.leftovers - contents.keys())
-    if order.crop:
+    if order.crop and not request.in_batch:
         remarks.append(f"the cut-out starts at x {corner[1]}, y {corner[0]}")
     if request.in_batch and earlier.is_of_another_photo:
         remarks.append(REDONE)
-    return Cut(share, list(contents), notes, remarks)
+    return Cut(share, list(contents), notes, remarks, is_subject)
 
 
 def _needed(named: dict[Path, str], raster: Raster, is_placed: bool) -> dict[Path, str]:

@@ -46,7 +46,8 @@ class EarlierCut:
         whole = {path: made for path in ours if (made := self.check_replaceable(path))}
         self._own = {path: made for path, made in whole.items() if record.agrees(made, "input")}
         self._masks = [path for path in self._own if kinds[path] == "mask"]
-        self.leftovers, self.is_of_another_photo = set(whole), len(self._own) < len(whole)
+        self._whole, self.leftovers = whole, set(whole)
+        self.is_of_another_photo = len(self._own) < len(whole)
 
     def check_replaceable(self, path: Path) -> Record | None:
         check_not_input(path, [self._source])
@@ -59,20 +60,24 @@ class EarlierCut:
         return done[0] if done and len(done) == int(done[0].fields["files"]) else None
 
     def chosen_by_clicks(self) -> Chosen | None:
-        """The selection that a batch must keep, if there is one."""
+        """The selection that clicks made for this photo alone, if its mask is there."""
         for path in self._masks:
-            if self._outranks_a_batch(made := self._own[path]):
+            if _is_chosen(made := self._own[path]):
                 fields = {name: made.fields[name] for name in _PROMPT_FIELDS if name in made.fields}
                 return Chosen(path, fields | {"clicks": _clicks_of(made)})
         return None
+
+    def check_no_clicks_are_lost(self) -> None:
+        """For when their mask is gone, or the photo has changed."""
+        for path, made in self._whole.items():
+            if _is_chosen(made):
+                raise FcrError(f"{path} holds what clicks chose; replace it with --force")
 
     def check_same_object(self, mask: np.ndarray) -> None:
         """Refuse to replace an object that shares no pixel with `mask`, unless forced to."""
         path, made = next(iter(self._own.items()), (None, None))
         if not (path and made) or self._request.force or made.agrees(self._record, "clicks"):
             return
-        if self._request.in_batch and self._outranks_a_batch(made):
-            raise FcrError(f"{path} holds what clicks chose; replace it with --force")
         remedy = "keep both by adding --name NAME, or replace it with --force"
         is_plain = (
             made.fields.get("crop") != "True" and made.fields.get("background", "none") == "none"
@@ -85,10 +90,10 @@ class EarlierCut:
             add = "add to it with --subject, " if _clicks_of(made) == "none" else ""
             raise FcrError(f"{path} holds another object; {add}{remedy}")
 
-    def _outranks_a_batch(self, made: Record) -> bool:
-        """Clicks for this photo alone outrank any batch; a batch's own, only one with none."""
-        is_alone = made.fields.get("alone") != "False"
-        return _clicks_of(made) != "none" and (is_alone or _clicks_of(self._record) == "none")
+
+def _is_chosen(made: Record) -> bool:
+    """Clicks that a whole batch was given are no correction of one photo."""
+    return _clicks_of(made) != "none" and made.fields.get("alone") != "False"
 
 
 def _is_of_the_photo(path: Path, record: Record) -> bool:

@@ -9,7 +9,6 @@ from PIL import Image
 
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import AUTO
-from fcr_cli.kernels.regions import relabelled
 from fcr_cli.methods import pipeline
 from fcr_cli.methods.details.survey import survey
 from fcr_cli.methods.details.things import can_hold_things
@@ -20,12 +19,14 @@ from fcr_cli.models.table import DECODERS
 from fcr_cli.selection.cues import decoder_inputs
 from fcr_cli.selection.guesses import Guess
 from fcr_cli.selection.prompts import Prompts
+from fcr_cli.selection.things import boxed, things_in
 from fcr_cli.selection.tidying import tidied
 from fcr_cli.selection.view import SIDE, View, look
 from fcr_cli.selection.windows import Window
 
 _MOST_ZOOMS = 3
 _SAME_WINDOW = 0.7  # an overlap above which another window would show nothing new
+_MANY_CLICKS = 3  # with so many, or with none, the case is hard and its mirror image is asked too
 _SUBJECT_DOUBT = 1.0  # log odds; training favours small objects, which makes masks too generous
 _KEPT_VIEWS = 8  # each has about 4 MB
 
@@ -44,7 +45,7 @@ class Selector:
         self._picture, self._settings, self._threads = picture, settings, threads
         self._views: dict[tuple[Window, bool], View] = {}
         if found is not None:
-            self._things = _things_in(found)
+            self._things = things_in(found)
 
     def select(
         self, inside: Iterable[Any], outside: Iterable[Any], box: Any, subject: bool = False
@@ -52,9 +53,11 @@ class Selector:
         return self.mask(Prompts.checked(inside, outside, box, subject, self._picture.shown()))
 
     def mask(self, prompts: Prompts) -> np.ndarray:
-        """A click on one of the picture's small things means that thing."""
-        if prompts.box is not None or prompts.wants_subject or self._things is None:
+        """A click on one of the picture's small things means that thing, and so does a box."""
+        if prompts.wants_subject or self._things is None:
             return self._decoded(prompts)
+        if prompts.box is not None:
+            return self._decoded(prompts) | boxed(self._things, self._picture.rgb, prompts)
         picked, dropped = (self._things[tuple(each.T)] for each in prompts[:2])
         is_whole = (picked > 0) & ~np.isin(picked, dropped)
         mask = np.isin(self._things, picked[is_whole])
@@ -84,11 +87,12 @@ class Selector:
         view, moved = self._view(window), prompts.moved(window.to_view)
         earlier = before.as_earlier(window) if before else np.zeros(view.grid, np.float32)
         odds = self._odds(view, moved, earlier)
-        if prompts.wants_subject:  # it has no click to go by, so a look in the mirror is worth it
+        if prompts.wants_subject or len(prompts.inside) + len(prompts.outside) >= _MANY_CLICKS:
             last = view.rgb.shape[1] - 1
             moved_too = moved.moved(lambda points: points * [1, -1] + [0, last])
             mirrored = self._odds(self._view(window, is_mirrored=True), moved_too, earlier[:, ::-1])
-            odds = (odds + mirrored[:, ::-1]) / 2 - _SUBJECT_DOUBT
+            odds = (odds + mirrored[:, ::-1]) / 2
+        odds -= _SUBJECT_DOUBT if prompts.wants_subject else 0
         return Guess(window, tidied(odds, view, moved))
 
     def _odds(self, view: View, prompts: Prompts, earlier: np.ndarray) -> np.ndarray:
@@ -118,11 +122,4 @@ class Selector:
     def _things(self) -> np.ndarray | None:
         if self._settings.work_size != AUTO or not can_hold_things(survey(self._picture)):
             return None  # without the cost of a tree
-        return _things_in(pipeline.uncut(self._picture, self._settings, self._threads))
-
-
-def _things_in(found: Segmentation) -> np.ndarray | None:
-    """Each small thing with its own number, and 0 elsewhere."""
-    if found.is_thing is None:
-        return None
-    return relabelled(found.labels, found.is_thing * np.arange(len(found.is_thing)))
+        return things_in(pipeline.uncut(self._picture, self._settings, self._threads))

@@ -103,3 +103,20 @@ def test_its_masks_can_be_scored_together():
             Path(folder).mkdir(exist_ok=True)
             shutil.copy(path, f"{folder}/{name}.png")
     assert fcr_cli.evaluate_folder("masks", "truth").overall.pri == 1
+
+
+def test_a_correction_outlasts_a_change_of_style_alone_and_of_the_photo():
+    cut("in/one.png", "-o", "out", "--box", "20,30,70,110")
+    assert "kept the object" in cut("in/one.png", "-o", "out", "--background", "blue").stderr
+    assert load("out/one.cutout.png")[70, 85].tolist() == [0, 0, 255]
+    photo = load("in/one.png")
+    save(photo + 5, "in/one.png")
+    assert "holds what clicks chose" in run(status=1).stderr
+    save(photo, "in/one.png")
+    cut("in/one.png", "-o", "out", "--subject", "--background", "transparent")
+    assert load("out/one.cutout.png")[70, 85, 3] == 255
+
+
+def test_a_box_for_the_whole_folder_does_not_stick():
+    run("--box", "20,30,90,110", "--at", "85,70")
+    assert "2 done" in run().stdout and load("out/more/two.mask.png")[70, 150]

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from skimage import data as samples
 
 import fcr_cli
+from fcr_cli.core.label_arrays import box_around
 from fcr_cli.selection.guesses import Guess
 from fcr_cli.selection.windows import Window
 from tests.helpers import HIERARCHIES, disc_alpha, resized
@@ -55,3 +57,12 @@ def test_a_mask_does_not_depend_on_what_was_asked_before():
     for column in range(20, 600, 70):
         tree.select([(200, column)])
     assert np.array_equal(tree.select(*prompts), fcr_cli.select(image, *prompts, method="tree"))
+
+
+def test_a_box_takes_a_logos_letters_with_its_emblem():
+    logo = Image.new("RGB", (1200, 600), "white")
+    pen = ImageDraw.Draw(logo)
+    pen.ellipse((70, 150, 370, 450), "navy")
+    pen.text((420, 250), "North Wind Co", "black", font_size=90)
+    ink = np.array(logo)[..., 0] < 128
+    assert overlap(fcr_cli.select(logo, box=box_around(ink), method="tree"), ink, True) > 0.9

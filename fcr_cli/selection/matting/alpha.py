@@ -21,6 +21,7 @@ _SLIPS_PER_SIDE = 200  # a selection's border is out by about one such part of t
 _SLIMMEST = 3  # an object's side counts for at most this many roots of its area
 _TILE, _MARGIN = 1500, 1.5 * OUTER_BAND  # in pixels, and in slips
 _MOST_PASSES, _SETTLED = 3, 0.025  # the second is the share of the band that may change sides
+_LACY = 0.12  # the share of the pixels around that changed sides
 _LEAST_KEPT = 0.25
 _SOFT, _TAIL = 0.3, 0.97  # the share of partial pixels near a soft edge, and the alpha just inside
 _HAZE = 0.03  # alphas this near to 0 or 1 are noise
@@ -75,23 +76,20 @@ def _redrawn(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np
 
 def _judged(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
     """A border that moves far, as among leaves, is judged again from its new place."""
-    alpha = mask.astype(f32)
-    for turn in range(_MOST_PASSES):
+    alpha, given = mask.astype(f32), mask
+    for _ in range(_MOST_PASSES):
         if mask.all() or not mask.any():
             break
         planes, band = border_planes(mask, rgb, slip)
         inputs = {"image": np.ascontiguousarray(rgb)[None], "planes": planes[None]}
         ((found,),) = runtime.run(MATTING, inputs, threads)
         alpha = np.where(band, ((found - _HAZE) / (1 - 2 * _HAZE)).clip(0, 1), mask)
-        if np.count_nonzero((alpha > 0.5) != mask) <= _SETTLED * np.count_nonzero(band):
-            # Within a firm border, a patch of the ground's colour is a highlight, and no gap.
-            return (
-                alpha
-                if turn
-                else _filled_in(alpha, ndimage.maximum_filter(~mask, 2 * round(slip) + 1))
-            )
-        mask = alpha > 0.5
-    return alpha
+        mask, before = alpha > 0.5, mask
+        if np.count_nonzero(mask != before) <= _SETTLED * np.count_nonzero(band):
+            break
+    # A lone patch of the ground's colour within the border is a highlight or a letter, and no gap.
+    is_lacy = ndimage.uniform_filter((mask != given).astype(f32), round(_MARGIN * slip)) > _LACY
+    return _filled_in(alpha, is_lacy | ndimage.maximum_filter(~given, 2 * round(slip) + 1))
 
 
 def _box(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
