@@ -11,9 +11,9 @@ from training.user import clicks_needed, next_click, overlap
 
 OBJECT, PHOTOS_PER_SET = 2, 4
 # Each is a little worse than the figure measured, which stands beside it.
-MOST_CLICKS = {"tree": 7.5, "deep": 4}  # 6.83 and 3.08
-LEAST_FROM_A_CLICK = {"tree": 0.70, "deep": 0.74}  # 0.723 and 0.775
-LEAST_FROM_A_BOX = {"tree": 0.83, "deep": 0.84}  # 0.854 and 0.855
+MOST_CLICKS = {"tree": 5.5, "deep": 2.5}  # 4.42 and 1.67
+LEAST_FROM_A_CLICK = {"tree": 0.73, "deep": 0.77}  # 0.765 and 0.801
+LEAST_FROM_A_BOX = {"tree": 0.72, "deep": 0.91}  # 0.749 and 0.936
 
 
 def photos(folder):

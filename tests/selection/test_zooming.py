@@ -59,10 +59,13 @@ def test_a_mask_does_not_depend_on_what_was_asked_before():
     assert np.array_equal(tree.select(*prompts), fcr_cli.select(image, *prompts, method="tree"))
 
 
-def test_a_box_takes_a_logos_letters_with_its_emblem():
+@pytest.mark.parametrize("method", HIERARCHIES)
+def test_a_box_takes_a_logos_letters_with_its_emblem(method):
     logo = Image.new("RGB", (1200, 600), "white")
     pen = ImageDraw.Draw(logo)
     pen.ellipse((70, 150, 370, 450), "navy")
     pen.text((420, 250), "North Wind Co", "black", font_size=90)
     ink = np.array(logo)[..., 0] < 128
-    assert overlap(fcr_cli.select(logo, box=box_around(ink), method="tree"), ink, True) > 0.9
+    mask = fcr_cli.select(logo, box=box_around(ink), method=method)
+    assert mask[:, 400:][ink[:, 400:]].mean() > 0.97
+    assert overlap(fcr_cli.matte(mask, logo) > 0.5, ink, True) > 0.95

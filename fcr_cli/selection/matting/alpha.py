@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from fcr_cli.core.label_arrays import box_around
 from fcr_cli.core.pixels import Picture
-from fcr_cli.core.sizes import fitted
+from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.methods.hierarchy.pyramid import filled
 from fcr_cli.models import runtime
 from fcr_cli.models.table import MATTING
@@ -23,7 +23,7 @@ _TILE, _MARGIN = 1500, 1.5 * OUTER_BAND  # in pixels, and in slips
 _MOST_PASSES, _SETTLED = 3, 0.025  # the second is the share of the band that may change sides
 _LACY = 0.12  # the share of the pixels around that changed sides
 _LEAST_KEPT = 0.25
-_SOFT, _TAIL = 0.3, 0.97  # the share of partial pixels near a soft edge, and the alpha just inside
+_SOFT, _TAIL = 0.3, 0.985  # the share of partial pixels near a soft edge, and the alpha just inside
 _HAZE = 0.03  # alphas this near to 0 or 1 are noise
 _CLEAR = 0.3  # a hole is real only if some of it has a lower alpha than this
 
@@ -44,10 +44,13 @@ def matte(mask: np.ndarray, picture: Picture, threads: int = 1) -> np.ndarray:
     shape = fitted(mask.shape, round(max(mask.shape) * _LARGEST_SIDE / side))
     slip = max(min(side, _LARGEST_SIDE) / _SLIPS_PER_SIDE, 1)
     if shape == mask.shape:
-        found = _redrawn(mask, rgb, slip, threads)
+        found = small = _redrawn(mask, rgb, slip, threads)
     else:
         small_rgb, shares = (_shrunk(each, shape) for each in (rgb, mask * np.uint8(255)))
-        found = enlarged(_redrawn(shares > 127, small_rgb, slip, threads), small_rgb, rgb)
+        small = _redrawn(shares > 127, small_rgb, slip, threads)
+        found = enlarged(small, small_rgb, rgb)
+    # The network ends a soft edge early. Just short of opaque, its tail is rid of the ground too.
+    np.minimum(found, _TAIL, out=found, where=resampled(_near_soft_edges(small, slip), mask.shape))
     alpha[box] = _with_lost_parts(found, mask)
     if visible is not None:
         alpha[box] *= visible
@@ -71,7 +74,7 @@ def _redrawn(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np
         top, left = (each.start - around.start for each, around in zip(core, seen))
         alpha[core] = whole[top : top + _TILE, left : left + _TILE]
     alpha *= _reaches(alpha > 0, mask)  # specks that float beside the object
-    return _with_tail(_filled_in(alpha, alpha < _CLEAR))
+    return _filled_in(alpha, alpha < _CLEAR)
 
 
 def _judged(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
@@ -107,11 +110,10 @@ def _with_lost_parts(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(is_lost[parts], f32(1), alpha) if is_lost.any() else alpha
 
 
-def _with_tail(alpha: np.ndarray) -> np.ndarray:
-    """The network ends a soft edge a pixel early, which would leave a fringe of the ground."""
+def _near_soft_edges(alpha: np.ndarray, slip: float) -> np.ndarray:
     is_partial = (alpha > 0) & (alpha < 1)
     is_soft = is_partial & (ndimage.uniform_filter(is_partial.astype(f32), 7) > _SOFT)
-    return np.where(ndimage.maximum_filter(is_soft, 3), alpha.clip(max=_TAIL), alpha)
+    return ndimage.maximum_filter(is_soft, 2 * round(0.5 + slip / 2) + 1)
 
 
 def _filled_in(alpha: np.ndarray, is_real: np.ndarray) -> np.ndarray:

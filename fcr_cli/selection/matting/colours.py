@@ -11,7 +11,8 @@ from fcr_cli.kernels.jit import helper, kernel, plain
 _RINGS, _SPOKES = 10, 10
 _TRACE = 1e-30  # of the pixel's own colour on each side, for when nothing near is pure
 _BEST_RADIUS = 4  # nearer pixels hold some of the other side, whatever their alpha says
-_MOST_DOUBT = 0.25  # by which an alpha may be too high
+_SIDES_PER_RADIUS = 150  # a large picture's rim is wider
+_MOST_DOUBT = 0.35  # by which an alpha may be too high
 REACH = 70  # pixels: the radius of the widest ring
 
 
@@ -24,8 +25,9 @@ def unmixed(colours: np.ndarray, alpha: np.ndarray, places: np.ndarray) -> np.nd
     angles = 2 * np.pi / _SPOKES * (np.arange(_SPOKES) + np.arange(_RINGS)[:, None] / 2)
     offsets = np.rint(np.stack([radii * np.sin(angles), radii * np.cos(angles)], 2))
     offsets = np.vstack([[0, 0], offsets.reshape(-1, 2)]).astype(np.int64)
+    best = max(_BEST_RADIUS, max(alpha.shape) / _SIDES_PER_RADIUS)
     squares = np.square(offsets).sum(1)
-    nearness = (squares + 0.1) / (squares + _BEST_RADIUS**2) ** 2
+    nearness = (squares + 0.1) / (squares + best**2) ** 2
     found, sums = np.empty((len(places), colours.shape[2])), np.empty((2, colours.shape[2]))
     values = plain(colours, colours.dtype if colours.dtype in (np.uint8, np.uint16) else float)
     _unmix(
