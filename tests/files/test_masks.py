@@ -102,7 +102,7 @@ def test_our_own_files_say_what_they_are(photo):
     assert np.array_equal(MaskFile(Path("a.labels.png")).kept(as_raster(photo)), DISC)
     fcr("cut", "a.png", "--at", "40,70", "--method", "tree")
     assert np.array_equal(
-        MaskFile(Path("a.cutout.png")).kept(as_raster(~photo)), load("a.mask.png") > 0
+        MaskFile(Path("a.cutout.png")).kept(as_raster(~photo)), load("a.cutout.png")[..., 3] > 127
     )
 
 
