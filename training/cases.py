@@ -47,7 +47,7 @@ def saved_cases(
         cases.append(Case(file, view.style, *about))
         if not file.exists():
             tokens = image_tokens(view.image, model) if model else None
-            edges, embeddings, _ = method.gather_evidence(view.image, network, tokens)
+            edges, embeddings = method.gather_evidence(view.image, network, tokens)
             arrays = {
                 f"embedding{n}": e.vectors.astype(np.float16) for n, e in enumerate(embeddings)
             }

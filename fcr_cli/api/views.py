@@ -9,6 +9,7 @@ from fcr_cli.core.label_arrays import as_label_map, check_one_size, compact
 from fcr_cli.core.pixels import as_picture, as_raster
 from fcr_cli.core.settings import OUTLINE_TOLERANCE
 from fcr_cli.views import pictures
+from fcr_cli.views.cutout import cutout as cutout_pixels
 
 
 def overlay(labels: Any, image: Any) -> np.ndarray:
@@ -151,12 +152,10 @@ def cutout(mask: Any, image: Any) -> np.ndarray:
     >>> fcr_cli.cutout([[0, 0.5, 1]], [[0, 0.4, 0.8]])[0, 1].round(2).tolist()
     [0.8, 0.8, 0.8, 0.5]
     """
-    from fcr_cli.views import cutout as views  # SciPy is slow to import
-
     raster = as_raster(image).in_srgb()  # an array cannot carry a Pillow image's profile
     shares = _shares(mask, raster.bands)
     alpha = shares.clip(0, 1) if shares.dtype.kind == "f" else matte(shares, image)
-    return views.cutout(raster, alpha.astype(np.float32, copy=False))
+    return cutout_pixels(raster, alpha.astype(np.float32, copy=False))
 
 
 def _shares(mask: Any, image: np.ndarray) -> np.ndarray:

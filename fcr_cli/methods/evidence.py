@@ -15,8 +15,6 @@ class Embedding(NamedTuple):
 class Evidence(NamedTuple):
     """Plain arrays, at the work size."""
 
-    edges: (
-        np.ndarray
-    )  # (styles, H, W) log odds of a boundary: of parts, objects and, for `deep`, subjects
+    # (styles, H, W) log odds of a boundary: of parts, of objects and, for `deep`, of subjects
+    edges: np.ndarray
     embeddings: list[Embedding]
-    tokens: np.ndarray | None = None  # DINOv2's, for `deep`: (rows, columns, blocks, width)

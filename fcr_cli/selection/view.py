@@ -44,7 +44,7 @@ def look(rgb: np.ndarray, settings: TreeSettings, threads: int = 1) -> View:
         tokens = dinov2.image_tokens(rgb, settings.model, threads, grid)
     found = method.segment(rgb, None, settings, threads, tokens)
     assert found.evidence is not None and found.tree is not None
-    edges, embeddings, _ = found.evidence
+    edges, embeddings = found.evidence
     return View(
         rgb,
         np.moveaxis(edges, 0, 2),

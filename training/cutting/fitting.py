@@ -13,7 +13,7 @@ from torch.nn import functional
 from training.cutting.decoder import Decoder
 from training.cutting.episodes import Episode
 from training.cutting.store import Store
-from training.nets.descent import Descent
+from training.nets.descent import Descent, usual_pace
 from training.nets.export import traced
 
 _BATCH, _RUNNING = 6, 96  # episodes in a step, and those that wait for their next click
@@ -45,8 +45,7 @@ def fitted_decoder(store: Store, plan: DecoderPlan, file: Path, seed: int) -> De
         inputs = [each.inputs() for each in episodes]
         batch = {name: descent.placed(np.stack([x[name] for x in inputs])) for name in inputs[0]}
         guesses = net.train()(**batch)
-        pace = min(1, (step + 1) / 50, (1 - step / plan.steps) / 0.8)
-        descent.take(_loss(guesses, episodes), pace)
+        descent.take(_loss(guesses, episodes), usual_pace(step, plan.steps))
         for i, odds in zip(chosen, guesses[0].detach().cpu().numpy()):
             if not running[i].goes_on(odds):
                 running[i] = next(fresh)

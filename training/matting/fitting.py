@@ -11,7 +11,7 @@ from torch import Tensor
 from fcr_cli.selection.matting.border import PLANES, border_planes
 from training.matting.composites import close_up
 from training.matting.network import MattingNetwork
-from training.nets.descent import Descent
+from training.nets.descent import Descent, usual_pace
 from training.nets.export import traced
 
 _RATE, _DECAY = 0.01, 0.1
@@ -32,8 +32,7 @@ def fitted_matting(files: Sequence[tuple[Path, Path]], steps: int, file: Path, s
             kept.append((image, planes, alpha, trust * band))
         chosen = [_turned(kept[i], rng) for i in rng.integers(len(kept), size=_BATCH)]
         images, inputs, truth, weights = (descent.placed(np.stack(each)) for each in zip(*chosen))
-        pace = min(1, (step + 1) / 50, (1 - step / steps) / 0.8)
-        descent.take(_loss(net.train()(images, inputs), truth, weights), pace)
+        descent.take(_loss(net.train()(images, inputs), truth, weights), usual_pace(step, steps))
     example = {
         "image": torch.zeros(1, 67, 83, 3, dtype=torch.uint8),
         "planes": torch.zeros(1, 67, 83, PLANES),

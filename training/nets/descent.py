@@ -13,7 +13,13 @@ from training.nets.muon import Muon
 from training.nets.networks import Layer
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_SAVE_EVERY = 250  # steps
+_SAVE_EVERY, WARM_UP = 250, 50  # steps
+_FALLING_SHARE = 0.8  # of the steps
+
+
+def usual_pace(step: int, steps: int) -> float:
+    """It warms up, holds, and then falls to nothing."""
+    return min(1, (step + 1) / WARM_UP, (1 - step / steps) / _FALLING_SHARE)
 
 
 class Descent:

@@ -9,14 +9,13 @@ import torch
 
 from training.examples import Example
 from training.nets.batches import Batch, Batches, Cropping
-from training.nets.descent import DEVICE, Descent
+from training.nets.descent import DEVICE, WARM_UP, Descent
 from training.nets.losses import losses
 from training.nets.networks import DeepNetwork, QuickNetwork
 
 # It is about twice as quick where the hardware has it, and very slow elsewhere.
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 _GPU_HELPERS = 4  # it divides a round of batches, so that each helper can use its own again
-_WARM_UP = 50  # steps
 
 
 class Stage(NamedTuple):
@@ -47,7 +46,7 @@ def fitted(
     batches = _batches(examples, plan, name, model, seed, descent.done)
     for step, batch in zip(descent.steps(stage.steps), batches):
         batch = Batch(*(each.to(DEVICE, non_blocking=True) for each in batch))
-        pace = 1 if stage.after else min((step + 1) / _WARM_UP, 1)
+        pace = 1 if stage.after else min((step + 1) / WARM_UP, 1)
         pace *= 1 if stage.is_steady else 1 - step / stage.steps
         descent.take(losses(*_predicted(net.train(), batch), batch).sum(), pace)
     return net

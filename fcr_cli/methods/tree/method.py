@@ -67,7 +67,7 @@ def gather_evidence(
     # From the image's own mean, an angle says whether two regions stand out in the same way.
     for grid, _ in embeddings:
         grid -= np.tile(grid.mean(0).mean(0), (grid.shape[1], 1))  # whole rows are the quickest
-    return Evidence(odds, embeddings, tokens)
+    return Evidence(odds, embeddings)
 
 
 def split(

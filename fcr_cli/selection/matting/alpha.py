@@ -6,10 +6,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fcr_cli.core.label_arrays import box_around
+from fcr_cli.core.label_arrays import box_around, nearest_marked
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted, resampled
-from fcr_cli.methods.hierarchy.pyramid import filled
 from fcr_cli.models import runtime
 from fcr_cli.models.table import MATTING
 from fcr_cli.selection.matting.border import OUTER_BAND, border_planes
@@ -40,7 +39,8 @@ def matte(mask: np.ndarray, picture: Picture, threads: int = 1) -> np.ndarray:
     rgb, mask = picture.rgb[box], mask[box]
     visible = None if picture.visible is None else picture.visible[box]
     if visible is not None:  # the edge of what is left out is the file's own, and stays
-        rgb, mask = filled(rgb, visible), filled(mask, visible)
+        nearest = tuple(nearest_marked(visible))
+        rgb, mask = rgb[nearest], mask[nearest]
     shape = fitted(mask.shape, round(max(mask.shape) * _LARGEST_SIDE / side))
     slip = max(min(side, _LARGEST_SIDE) / _SLIPS_PER_SIDE, 1)
     if shape == mask.shape:
