@@ -10,8 +10,9 @@ from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.marks import Truth
 from fcr_cli.classes.model import Scale
 from fcr_cli.classes.objects import cores_of
-from fcr_cli.classes.windows import Sight, Window, in_window, sight, stretching, windows
+from fcr_cli.classes.windows import MARGIN, Sight, in_window, sight, stretching
 from fcr_cli.core.errors import about
+from fcr_cli.core.tiles import Grid, Tile
 
 _MOST_PIXELS = 5_000_000  # at the work size, in all windows
 _WINDOW_SIDE, _WHOLE_SIDE = 512, 800  # an image up to the second is one window
@@ -46,7 +47,7 @@ class Points(NamedTuple):
 
 class Lesson(NamedTuple):
     image: int
-    window: Window
+    window: Tile
     seen: Sight
     truth: Truth  # in the window
     points: Points
@@ -85,7 +86,7 @@ def lessons_at(
 
 
 def _lesson(
-    image: int, window: Window, seen: Sight, truth: Truth, points: Points, grids: list[np.ndarray]
+    image: int, window: Tile, seen: Sight, truth: Truth, points: Points, grids: list[np.ndarray]
 ) -> Lesson:
     truth = Truth(*(in_window(each, window).copy() for each in truth))
     pixels, features = points.taught_pixels, seen.features()
@@ -100,16 +101,16 @@ def _lesson(
     )
 
 
-def _interpolated(grid: np.ndarray, window: Window, pixels: np.ndarray) -> np.ndarray:
+def _interpolated(grid: np.ndarray, window: Tile, pixels: np.ndarray) -> np.ndarray:
     down, across = (sparse.csr_array(stretching(*each)) for each in zip(grid.shape, window.shape))
     return sparse.kron(down, across, "csr")[pixels] @ grid.reshape(-1, grid.shape[2])
 
 
-def _best_windows(truth: Truth, work_shape: tuple[int, int], allowance: float) -> list[Window]:
+def _best_windows(truth: Truth, work_shape: tuple[int, int], allowance: float) -> list[Tile]:
     """Those with marks. Each next one has the most of the classes that have had the least."""
     is_whole = max(work_shape) <= _WHOLE_SIDE and np.prod(work_shape) <= allowance
     side = max(work_shape) if is_whole else _WINDOW_SIDE
-    offered, count = windows(work_shape, side), int(truth.classes.max()) + 1
+    offered, count = Grid.even(work_shape, side).tiles(MARGIN), int(truth.classes.max()) + 1
     parts = (truth.classes[each.core_at(truth.classes.shape)].reshape(-1) for each in offered)
     areas = np.array([np.bincount(each, minlength=count)[1:] for each in parts])
     most = max(int(allowance / np.prod(offered[0].shape)), 1)
@@ -132,7 +133,7 @@ def most_varied(areas: np.ndarray, most: int) -> list[int]:
 
 
 def _points(
-    classes: np.ndarray, window: Window, taught: float, views: int, rng: np.random.Generator
+    classes: np.ndarray, window: Tile, taught: float, views: int, rng: np.random.Generator
 ) -> Points:
     """Drawn at full size, where no scribble is too thin. A class's share is by its area's root."""
     core = window.core_at(classes.shape)
@@ -156,10 +157,10 @@ def _points(
     return Points(spots, pixels, part[flat], *map(np.concatenate, (weights, chosen, seen_in)))
 
 
-def spots_in(window: Window, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spots_in(window: Tile, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Their rows and columns in the window, which they may lie outside of."""
     rows, columns = (
         (own * size).astype(int) - box.start
-        for own, size, box in zip(spots, window.work_shape, window.box)
+        for own, size, box in zip(spots, window.whole, window.box)
     )
     return rows, columns

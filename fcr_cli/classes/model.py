@@ -10,11 +10,12 @@ from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.experts import Experts, Mix, mixed
 from fcr_cli.classes.legend import Class, Legend
 from fcr_cli.classes.objects import Sizes, Splitting, regions_of
-from fcr_cli.classes.windows import Sight, sight, windows
+from fcr_cli.classes.windows import MARGIN, Sight, sight
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import Shape, fitted, resampled
+from fcr_cli.core.tiles import Grid
 from fcr_cli.kernels.regions import parts_of
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
 
@@ -111,7 +112,7 @@ class Model:
         """Each pixel's likeliest class, that one's probability, and that of a core."""
         places = np.full(shape, self.learned[0], np.uint8)
         maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
-        for window in windows(shape, _WINDOW_SIDE):
+        for window in Grid.even(shape, _WINDOW_SIDE).tiles(MARGIN):
             if seen := sight(scan, window, self.bands):
                 if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):
                     seen = seen.with_tokens([self.mix.zoom], settings, threads)

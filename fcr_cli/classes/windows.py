@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,61 +10,13 @@ from PIL import Image
 from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.local_features import local_features
 from fcr_cli.core.sizes import Shape, resampled
+from fcr_cli.core.tiles import Tile
 from fcr_cli.methods.hierarchy.pyramid import filled
 from fcr_cli.methods.tree import method
 from fcr_cli.models import dinov2
 
 MARGIN = 48  # pixels around a window's core, twice the reach of the local features
 _VOTING_SCALES = (0.1, 0.3)  # of the tree, besides its pieces
-
-Box = tuple[slice, slice]
-
-
-class Window(NamedTuple):
-    """Boxes in the whole image at the work size. The cores of an image's windows tile it."""
-
-    work_shape: Shape
-    core: Box
-    box: Box
-
-    @property
-    def shape(self) -> Shape:
-        rows, columns = self.box
-        return rows.stop - rows.start, columns.stop - columns.start
-
-    @property
-    def inner(self) -> Box:
-        """The core's place in the box."""
-        rows, columns = (
-            slice(core.start - box.start, core.stop - box.start)
-            for core, box in zip(self.core, self.box)
-        )
-        return rows, columns
-
-    def core_at(self, shape: tuple[int, ...]) -> Box:
-        """The core's place in the image at another size."""
-        rows, columns = (
-            slice(-(-core.start * size // work), -(-core.stop * size // work))
-            for core, size, work in zip(self.core, shape, self.work_shape)
-        )
-        return rows, columns
-
-
-def windows(work_shape: Shape, side: int) -> list[Window]:
-    """With cores of equal size, and none longer than `side`."""
-
-    def cores(extent: int) -> list[slice]:
-        ends = np.linspace(0, extent, -(-extent // side) + 1).round().astype(int).tolist()
-        return [slice(*each) for each in pairwise(ends)]
-
-    def widened(core: slice, extent: int) -> slice:
-        return slice(max(core.start - MARGIN, 0), min(core.stop + MARGIN, extent))
-
-    height, width = work_shape
-    return [
-        Window(work_shape, (rows, columns), (widened(rows, height), widened(columns, width)))
-        for rows, columns in product(cores(height), cores(width))
-    ]
 
 
 class Sight(NamedTuple):
@@ -118,11 +69,11 @@ def stretching(cells: int, pixels: int) -> np.ndarray:
     return (1 - np.abs(places[:, None] - np.arange(cells))).clip(0).astype(np.float32)
 
 
-def sight(scan: Scan, window: Window, bands: Bands) -> Sight | None:
+def sight(scan: Scan, window: Tile, bands: Bands) -> Sight | None:
     """Before any network has looked. None if all of it is hidden."""
     edges = [
         (own.start * size / work, own.stop * size / work)
-        for own, size, work in zip(window.box, scan.values.shape, window.work_shape)
+        for own, size, work in zip(window.box, scan.values.shape, window.whole)
     ]
     part = tuple(slice(int(low), math.ceil(high)) for low, high in edges)
     values, visible = scan.values[part], None if scan.visible is None else scan.visible[part]
@@ -147,6 +98,6 @@ def _resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:
     )
 
 
-def in_window(values: np.ndarray, window: Window) -> np.ndarray:
+def in_window(values: np.ndarray, window: Tile) -> np.ndarray:
     """A full-size map's part in the window's box, at the work size."""
-    return resampled(values, window.work_shape)[window.box]
+    return resampled(values, window.whole)[window.box]

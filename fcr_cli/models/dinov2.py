@@ -1,12 +1,12 @@
 """DINOv2's tokens for an image of any size."""
 
 import hashlib
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from fcr_cli.core.tiles import Grid
 from fcr_cli.kernels.caching import cached_bytes, keep_bytes
 from fcr_cli.models import runtime
 from fcr_cli.models.table import DOWNLOADS
@@ -17,7 +17,7 @@ COMPARED_BLOCKS = [KEPT_BLOCKS.index(block) for block in (6, 12)]  # whose angle
 MEAN, SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 # Tokens along a longest side of so many pixels. A small picture can afford denser ones.
 _SIDES, _TOKENS = np.array([[320, 481], [29, 38]])
-_TILE, _OVERLAP = 40, 6  # in tokens
+_TILE, _MARGIN = 40, 3  # in tokens; a tile includes its margins
 
 
 def token_grid(shape: tuple[int, ...]) -> list[int]:
@@ -40,13 +40,20 @@ def image_tokens(
     if max(rows, columns) <= _TILE:
         return patch_tokens(pixels, file, threads)
     tokens = np.zeros((rows, columns, len(KEPT_BLOCKS), WIDTH), np.float32)
-    for (top, down), (left, across) in product(_tiles(rows), _tiles(columns)):
-        tile = pixels[top * PATCH :, left * PATCH :][: len(down) * PATCH, : len(across) * PATCH]
-        weights = np.outer(down, across)[..., None, None]
-        tokens[top:, left:][: len(down), : len(across)] += (
-            patch_tokens(tile, file, threads) * weights
-        )
+    totals = np.zeros((rows, columns, 1, 1), np.float32)
+    for tile in Grid.even((rows, columns), _TILE - 2 * _MARGIN).tiles(_MARGIN):
+        part = pixels[tuple(slice(each.start * PATCH, each.stop * PATCH) for each in tile.box)]
+        weights = np.outer(*map(_tent, tile.shape))[..., None, None]
+        tokens[tile.box] += patch_tokens(part, file, threads) * weights
+        totals[tile.box] += weights
+    tokens /= totals
     return tokens
+
+
+def _tent(length: int) -> np.ndarray:
+    """Weights that rise from 1 at each end."""
+    steps = np.arange(1, length + 1, dtype=np.float32)
+    return np.minimum(steps, steps[::-1])
 
 
 def patch_tokens(pixels: np.ndarray, file: Path, threads: int = 1) -> np.ndarray:
@@ -70,16 +77,6 @@ def _in_bytes(file: Path) -> bytes:
 
         keep_bytes(path, graph := built(file))
     return graph
-
-
-def _tiles(extent: int) -> list[tuple[int, np.ndarray]]:
-    """Along one axis: each tile's start, and its weights, which add up to 1 at every token."""
-    count = max(-(-(extent - _OVERLAP) // (_TILE - _OVERLAP)), 1)
-    size = -(-(extent + (count - 1) * _OVERLAP) // count)
-    starts = np.linspace(0, extent - size, count).round().astype(int)
-    tent = np.minimum(np.arange(size), np.arange(size)[::-1]) + np.float32(1)
-    sums = np.bincount((starts[:, None] + np.arange(size)).ravel(), np.tile(tent, count))
-    return [(start, (tent / sums[start : start + size]).astype(np.float32)) for start in starts]
 
 
 def unit_tokens(tokens: np.ndarray) -> np.ndarray:

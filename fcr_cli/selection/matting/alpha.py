@@ -1,7 +1,5 @@
 """A mask's alpha: a small network redraws its border from the picture's colours."""
 
-from itertools import product
-
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -9,6 +7,7 @@ from scipy import ndimage
 from fcr_cli.core.label_arrays import box_around, nearest_marked
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted, resampled
+from fcr_cli.core.tiles import Box, Grid, widened
 from fcr_cli.models import runtime
 from fcr_cli.models.table import MATTING
 from fcr_cli.selection.matting.border import OUTER_BAND, border_planes
@@ -64,15 +63,12 @@ def _shrunk(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def _redrawn(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.ndarray:
     """In tiles, of which only those on the border cost anything. Most objects fit in one."""
     alpha, margin = mask.astype(f32), round(_MARGIN * slip)
-    for corner in product(*(range(0, extent, _TILE) for extent in mask.shape)):
-        core = tuple(slice(each, each + _TILE) for each in corner)
-        seen = tuple(slice(max(each - margin, 0), each + _TILE + margin) for each in corner)
-        whole = np.array(mask[seen], f32)
-        if mask[seen].any():
-            box = _box(mask[seen], margin)
-            whole[box] = _judged(mask[seen][box], rgb[seen][box], slip, threads)
-        top, left = (each.start - around.start for each, around in zip(core, seen))
-        alpha[core] = whole[top : top + _TILE, left : left + _TILE]
+    for tile in Grid.regular(mask.shape, _TILE, _TILE).tiles(margin):
+        seen = mask[tile.box]
+        if seen.any():
+            found, box = seen.astype(f32), _box(seen, margin)
+            found[box] = _judged(seen[box], rgb[tile.box][box], slip, threads)
+            alpha[tile.core] = found[tile.inner]
     alpha *= _reaches(alpha > 0, mask)  # specks that float beside the object
     return _filled_in(alpha, alpha < _CLEAR)
 
@@ -95,11 +91,9 @@ def _judged(mask: np.ndarray, rgb: np.ndarray, slip: float, threads: int) -> np.
     return _filled_in(alpha, is_lacy | ndimage.maximum_filter(~given, 2 * round(slip) + 1))
 
 
-def _box(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
+def _box(mask: np.ndarray, margin: int) -> Box:
     top, left, bottom, right = box_around(mask)
-    return np.s_[
-        max(top - margin, 0) : bottom + margin + 1, max(left - margin, 0) : right + margin + 1
-    ]
+    return widened(np.s_[top : bottom + 1, left : right + 1], margin, mask.shape)
 
 
 def _with_lost_parts(alpha: np.ndarray, mask: np.ndarray) -> np.ndarray:

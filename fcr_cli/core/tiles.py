@@ -1,0 +1,109 @@
+"""How an image is divided when it is too large to be seen at once.
+
+Each tile answers for its core, and sees a margin around that. Networks and rasters share this.
+"""
+
+from bisect import bisect_left, bisect_right
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from fcr_cli.core.sizes import Shape
+
+Box = tuple[slice, slice]  # rows and columns
+Place = tuple[int, int]  # of a tile in its grid
+
+
+class Tile(NamedTuple):
+    """Two boxes in an image of the shape `whole`."""
+
+    whole: Shape
+    core: Box
+    box: Box
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.box)
+
+    @property
+    def inner(self) -> Box:
+        """The core's place in the box."""
+        return within(self.core, self.box)
+
+    def core_at(self, shape: tuple[int, ...]) -> Box:
+        """The core's place in the image at another size."""
+        rows, columns = (
+            slice(-(-core.start * size // own), -(-core.stop * size // own))
+            for core, size, own in zip(self.core, shape, self.whole)
+        )
+        return rows, columns
+
+
+class Grid(NamedTuple):
+    """The lines between the cores, with the image's own edges."""
+
+    rows: tuple[int, ...]
+    columns: tuple[int, ...]
+
+    @classmethod
+    def even(cls, shape: tuple[int, ...], side: int) -> "Grid":
+        """Cores of equal size, and none longer than `side`."""
+        lines = (np.linspace(0, each, -(-each // side) + 1).round() for each in shape[:2])
+        return cls(*(tuple(map(int, each)) for each in lines))
+
+    @classmethod
+    def regular(cls, shape: tuple[int, ...], height: int, width: int) -> "Grid":
+        """Cores of that size, but for the last in each direction."""
+        return cls((*range(0, shape[0], height), shape[0]), (*range(0, shape[1], width), shape[1]))
+
+    @property
+    def shape(self) -> Shape:
+        return self.rows[-1], self.columns[-1]
+
+    @property
+    def counts(self) -> Shape:
+        """Of tiles, down and across."""
+        return len(self.rows) - 1, len(self.columns) - 1
+
+    def places(self, box: Box | None = None) -> list[Place]:
+        """Row by row: all tiles, or those whose cores reach into the box."""
+        down, across = (
+            range(bisect_right(lines, part.start) - 1, bisect_left(lines, part.stop))
+            for lines, part in zip(self, box or whole_box(self.shape))
+        )
+        return list(product(down, across))
+
+    def tile(self, place: Place, margin: int = 0) -> Tile:
+        rows, columns = (slice(lines[at], lines[at + 1]) for lines, at in zip(self, place))
+        return Tile(self.shape, (rows, columns), widened((rows, columns), margin, self.shape))
+
+    def tiles(self, margin: int = 0) -> list[Tile]:
+        return [self.tile(place, margin) for place in self.places()]
+
+
+def whole_box(shape: tuple[int, ...]) -> Box:
+    return slice(0, shape[0]), slice(0, shape[1])
+
+
+def shape_of(box: Box) -> Shape:
+    rows, columns = box
+    return rows.stop - rows.start, columns.stop - columns.start
+
+
+def widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    """As far as an image of that shape reaches."""
+    rows, columns = (
+        slice(max(part.start - margin, 0), min(part.stop + margin, extent))
+        for part, extent in zip(box, shape)
+    )
+    return rows, columns
+
+
+def within(box: Box, outer: Box) -> Box:
+    """The part of `box` that lies in `outer`, counted from the corner of `outer`."""
+    rows, columns = (
+        slice(max(part.start, out.start) - out.start, min(part.stop, out.stop) - out.start)
+        for part, out in zip(box, outer)
+    )
+    return rows, columns
