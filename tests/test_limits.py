@@ -5,7 +5,7 @@ import pytest
 
 from fcr_cli.core import limits
 from fcr_cli.methods.deza.settings import DezaSettings
-from fcr_cli.run.workers import start_workers, stop_workers
+from fcr_cli.run.executors.workers import start_workers, stop_workers
 
 
 def claimed_while_running(needed, _):

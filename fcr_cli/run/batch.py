@@ -15,7 +15,7 @@ from fcr_cli.files.inputs import Item
 from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import check_replaceable
 from fcr_cli.files.safety.writing import check_writable, sweep_drafts, write_whole
-from fcr_cli.run import cluster, workers
+from fcr_cli.run.executors import cluster, workers
 from fcr_cli.run.request import Request
 
 DONE, SKIPPED, FAILED, NOT_RUN = "done", "skipped", "failed", "not run"

@@ -144,7 +144,7 @@ def test_a_stopped_run_goes_on_to_the_same_files(many, stop):
 
 
 def test_only_a_second_stop_is_raised_wherever_it_arrives():
-    from fcr_cli.run.workers import noting_stops
+    from fcr_cli.run.executors.workers import noting_stops
 
     with noting_stops() as stopped:
         signal.raise_signal(signal.SIGINT)
@@ -268,7 +268,7 @@ def test_one_coco_file_survives_resuming(photos, photo):
     ],
 )
 def test_a_worker_with_other_versions_is_refused(theirs, cause):
-    from fcr_cli.run.cluster import _check_versions
+    from fcr_cli.run.executors.cluster import _check_versions
 
     ours = {"packages": {"python": "3.11.7", "fcr_cli": fcr_cli.__version__}}
     worker = {"packages": ours["packages"] | theirs}

@@ -1,0 +1,1 @@
+"""Where the images of a batch, or the tiles of a large one, are worked on."""
