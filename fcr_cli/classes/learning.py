@@ -14,10 +14,12 @@ from fcr_cli.classes.model import Model, Scale
 from fcr_cli.classes.objects import Sizes, Splitting
 from fcr_cli.classes.trial import Trial
 from fcr_cli.core.errors import FcrError, about
+from fcr_cli.core.settings import AUTO
 from fcr_cli.kernels.regions import parts_of
 
 MOST_IMAGES = 24  # that are learned from
 _COARSEST_SIDE = 400  # pixels; work sizes go up from there by doubling
+_MOST_MAP_HALVINGS = 2
 _LEAST_GAIN = {True: 0.01, False: 0.04}  # in mean IoU for a finer size, by whether marks meet
 _SMALL_RADIUS = 25  # pixels, or two tokens
 _PERFECT = 0.98
@@ -74,11 +76,16 @@ class _Census:
         widths = 2 * self.areas[1:] / self.outlines[1:].clip(1)
         return float(widths[widths > 0].min())
 
-    def scales(self) -> list[Scale]:
-        """From coarse to fine."""
+    def scales(self, work_size: Any) -> list[Scale]:
+        """From coarse to fine; or only the one of the user's `work_size`."""
         stated = [each for each in self.pixel_sizes if each]
         pixel_size = float(np.median(stated)) if stated else None
-        halvings = max(int(np.log2(np.median(self.sides) / _COARSEST_SIDE)), 0)
+        side = float(np.median(self.sides))
+        if work_size != AUTO:
+            return [Scale(min((work_size or side) / side, 1), pixel_size)]
+        halvings = max(int(np.log2(side / _COARSEST_SIDE)), 0)
+        if pixel_size:  # a larger map shows more ground, and not the same more closely
+            halvings = min(halvings, _MOST_MAP_HALVINGS)
         return [Scale(0.5**each, pixel_size) for each in range(halvings, -1, -1)]
 
 
@@ -97,7 +104,7 @@ def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads
         raise FcrError("only one class has marks on pixels that are not transparent or nodata")
     is_object = np.array([False, *(each.is_object for each in legend)])
     best: tuple[Scale, Choice] | None = None
-    for scale in census.scales():
+    for scale in census.scales(settings.work_size):
         lessons = lessons_at(examples, scale, bands, settings, threads, is_coarsest=best is None)
         choice = Choice(Trial(lessons, learned, census.marks_meet))
         if best is None or choice.gain_on(best[1]) > _gain_needed(best[1].trial, is_object):

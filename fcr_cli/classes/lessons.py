@@ -71,7 +71,8 @@ def lessons_at(
         with about(example.name):
             scan, truth = example.read()
             scan = bands.checked(scan)
-            chosen = _best_windows(truth, scale.work_shape(scan), _MOST_PIXELS / len(examples))
+            work_shape = scale.work_shape(scan.values.shape, scan.pixel_size)
+            chosen = _best_windows(truth, work_shape, _MOST_PIXELS / len(examples))
         taught = np.clip(
             _TAUGHT / len(examples) / max(len(chosen), 1), _FEWEST_TAUGHT, _MOST_TAUGHT
         )

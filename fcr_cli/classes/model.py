@@ -14,6 +14,7 @@ from fcr_cli.classes.windows import MARGIN, Sight, sight
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
+from fcr_cli.core.settings import AUTO
 from fcr_cli.core.sizes import Shape, fitted, resampled
 from fcr_cli.core.tiles import Grid
 from fcr_cli.kernels.regions import parts_of
@@ -41,24 +42,36 @@ class Named(NamedTuple):
     def confidence(self, label: int) -> float:
         return round(float(self.confidences[label]), _DIGITS)
 
-    def columns(self) -> dict[str, np.ndarray]:
-        names = np.array([each.name for each in self.classes()], str)
-        return {"class": names, "confidence": self.confidences[1:].round(_DIGITS)}
+    def columns(self, labels: np.ndarray | slice = slice(1, None)) -> dict[str, np.ndarray]:
+        names = np.array([each.name for each in self.legend], str)[self.places[labels] - 1]
+        return {"class": names, "confidence": self.confidences[labels].round(_DIGITS)}
+
+
+class Maps(NamedTuple):
+    """What the experts say of each pixel."""
+
+    places: np.ndarray  # of its likeliest class in the legend, from 1
+    chances: np.ndarray  # of that class
+    cores: np.ndarray  # the chance that it lies in an object's core
 
 
 class Scale(NamedTuple):
     factor: float  # from the marked images to the work size
     pixel_size: float | None  # of those images in metres, if they state it
 
-    def work_shape(self, scan: Scan) -> Shape:
-        """Ground of one size has one size in pixels, whatever the image's own is."""
-        factor, shape = self.factor, scan.values.shape[:2]
-        if self.pixel_size and scan.pixel_size:
-            ratio = scan.pixel_size / self.pixel_size
+    def work_shape(
+        self, shape: tuple[int, ...], pixel_size: float | None, work_size: Any = AUTO
+    ) -> Shape:
+        """Ground of one size has one size in pixels, unless the user gives a `work_size`."""
+        if work_size != AUTO:
+            return fitted(shape, work_size)
+        factor, shape = self.factor, shape[:2]
+        if self.pixel_size and pixel_size:
+            ratio = pixel_size / self.pixel_size
             factor *= ratio if abs(ratio - 1) > _SAME_PIXEL_SIZE else 1
         if factor > _MOST_ENLARGED:
             raise FcrError(
-                f"its pixels are {scan.pixel_size:.3g} m wide, and the classes are learned at "
+                f"its pixels are {pixel_size:.3g} m wide, and the classes are learned at "
                 f"{self.pixel_size:.3g} m; learn from images like this one"
             )
         if factor > 1:
@@ -85,21 +98,16 @@ class Model:
         scan, shape = self.bands.checked(scan), scan.values.shape[:2]
         if not picture.shown().any():
             return np.zeros(shape, np.int32), Named(self.legend, np.zeros(1, int), np.zeros(1))
-        work_shape = self.scale.work_shape(scan)
+        work_shape = self.scale.work_shape(shape, scan.pixel_size, settings.work_size)
         work = work_shape[0] * work_shape[1]
         needed = _BYTES_PER_FULL_PIXEL * np.prod(shape) + _BYTES_PER_WORK_PIXEL * work
-        per_pixel = 4 * len(self.experts.linear.local) + _BYTES_PER_CLASS * len(self.learned)
-        needed += (_BYTES_PER_WINDOW_PIXEL + per_pixel) * min(work, _WINDOW_SIDE**2)
+        needed += self.bytes_for_window(min(work, _WINDOW_SIDE**2))
         with memory_for(float(needed), "crop the image first"), threadpool_limits(1):
             pyramid = Pyramid(picture, max(work_shape))
             places, chances, cores = self._maps(scan, work_shape, settings, threads)
             places *= resampled(pyramid.work.shown(), work_shape)
-            is_object = np.array([False, *(each.is_object for each in self.legend)])
-            least = np.maximum(self.sizes.least, settings.min_size * work / np.prod(shape))
-            sizes = self.sizes._replace(least=tuple(least))
-            labels, owners = regions_of(places, cores, is_object, sizes, self.splitting)
-            # A pixel that lost to its region's class has at most the rest of the probability.
-            own = np.where(places == owners[labels], chances, np.minimum(chances, 1 - chances))
+            least = settings.min_size * work / np.prod(shape)
+            labels, owners, own = self.work_regions(Maps(places, chances, cores), least)
             flat = labels.reshape(-1)
             confidences = np.bincount(flat, own.reshape(-1)) / np.bincount(flat).clip(1)
             if pyramid.is_shrunk:
@@ -108,26 +116,42 @@ class Model:
                 labels, origins = parts_of(resampled(labels, shape))
         return labels, Named(self.legend, owners[origins], confidences[origins])
 
-    def _maps(self, scan: Scan, shape: Shape, settings: Any, threads: int) -> list[np.ndarray]:
-        """Each pixel's likeliest class, that one's probability, and that of a core."""
-        places = np.full(shape, self.learned[0], np.uint8)
-        maps: list[np.ndarray] = [places, *np.zeros((2, *shape), np.float32)]
+    @property
+    def is_object(self) -> np.ndarray:
+        """By place in the legend, from 1."""
+        return np.array([False, *(each.is_object for each in self.legend)])
+
+    def bytes_for_window(self, pixels: int) -> int:
+        per_pixel = 4 * len(self.experts.linear.local) + _BYTES_PER_CLASS * len(self.learned)
+        return (_BYTES_PER_WINDOW_PIXEL + per_pixel) * pixels
+
+    def work_regions(self, maps: Maps, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The labels, each one's class, and each pixel's probability of its region's class."""
+        places, chances, cores = maps
+        sizes = self.sizes._replace(least=tuple(np.maximum(self.sizes.least, least)))
+        labels, owners = regions_of(places, cores, self.is_object, sizes, self.splitting)
+        # A pixel that lost to its region's class has at most the rest of the probability.
+        own = np.where(places == owners[labels], chances, np.minimum(chances, 1 - chances))
+        return labels, owners, own
+
+    def _maps(self, scan: Scan, shape: Shape, settings: Any, threads: int) -> Maps:
+        maps = Maps(np.full(shape, self.learned[0], np.uint8), *np.zeros((2, *shape), np.float32))
         for window in Grid.even(shape, _WINDOW_SIDE).tiles(MARGIN):
             if seen := sight(scan, window, self.bands):
-                if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):
-                    seen = seen.with_tokens([self.mix.zoom], settings, threads)
-                if self.mix.pixel < 1:
-                    seen = seen.with_tree(settings, threads)
-                for whole, part in zip(maps, self._window_maps(seen)):
+                for whole, part in zip(maps, self.window_maps(seen, settings, threads)):
                     whole[window.core] = part[window.inner]
         return maps
 
-    def _window_maps(self, seen: Sight) -> list[np.ndarray]:
+    def window_maps(self, seen: Sight, settings: Any, threads: int) -> Maps:
+        if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):
+            seen = seen.with_tokens([self.mix.zoom], settings, threads)
+        if self.mix.pixel < 1:
+            seen = seen.with_tree(settings, threads)
         features = seen.features()
         chances = mixed(self.experts.odds(seen, features, self.mix), seen, self.mix)
-        maps = [np.array(self.learned, np.uint8)[chances.argmax(0)], chances.max(0)]
+        cores = np.zeros(chances.shape[1:], np.float32)
         if self.core_experts:
             odds = self.core_experts.odds(seen, features, self.mix)
             # The regions have no vote, since a core is a part of one.
-            maps.append(mixed(odds, seen, self.mix._replace(pixel=1))[1])
-        return maps
+            cores = mixed(odds, seen, self.mix._replace(pixel=1))[1]
+        return Maps(np.array(self.learned, np.uint8)[chances.argmax(0)], chances.max(0), cores)

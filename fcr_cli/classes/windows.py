@@ -55,7 +55,8 @@ class Sight(NamedTuple):
                 tokens = across @ np.tensordot(down, tokens, 1)
             tokens = tokens.reshape(*grid, -1, dinov2.WIDTH)
         # Hidden pixels are filled in, and stay so: their pieces are never asked for.
-        tree = method.segment(self.picture, None, settings, threads, tokens).tree
+        # The voting scales suit sizes that are shares of the window, however large that is.
+        tree = method.segment(self.picture, None, settings, threads, tokens, math.inf).tree
         assert tree is not None
         inside = np.zeros(tree.piece_count + 1, np.intp)
         inside[tree.pieces.reshape(-1)] = np.arange(tree.pieces.size)
@@ -71,21 +72,20 @@ def stretching(cells: int, pixels: int) -> np.ndarray:
 
 def sight(scan: Scan, window: Tile, bands: Bands) -> Sight | None:
     """Before any network has looked. None if all of it is hidden."""
-    edges = [
-        (own.start * size / work, own.stop * size / work)
-        for own, size, work in zip(window.box, scan.values.shape, window.whole)
-    ]
-    part = tuple(slice(int(low), math.ceil(high)) for low, high in edges)
+    part, exact = window.box_at(scan.values.shape)
     values, visible = scan.values[part], None if scan.visible is None else scan.visible[part]
     if visible is not None and not visible.any():
         return None
-    (top, bottom), (left, right) = (np.subtract(each, int(each[0])) for each in edges)
-    shrunk = _resized(filled(values, visible), (left, top, right, bottom), window.shape)
-    return Sight(bands.planes(shrunk), bands.with_shapes, bands.picture(shrunk))
+    return sight_of(resized(filled(values, visible), exact, window.shape), bands)
 
 
-def _resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:
-    """(bands, H, W) float32."""
+def sight_of(values: np.ndarray, bands: Bands) -> Sight:
+    """From (bands, H, W) at the work size."""
+    return Sight(bands.planes(values), bands.with_shapes, bands.picture(values))
+
+
+def resized(values: np.ndarray, box: tuple, shape: Shape) -> np.ndarray:
+    """(bands, H, W) float32, of the part that lies in one of Pillow's boxes."""
     planes = np.moveaxis(values, 2, 0)
     if values.shape[:2] == shape:
         return planes.astype(np.float32, order="C")

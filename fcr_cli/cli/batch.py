@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -5,8 +6,9 @@ import click
 
 from fcr_cli.cli.batching import INTERRUPTED, run_batch
 from fcr_cli.cli.messages import say
-from fcr_cli.cli.options import PATH, jobs_option, request_from, segmenting_options
+from fcr_cli.cli.options import PATH, SCHEDULER, jobs_option, request_from, segmenting_options
 from fcr_cli.core.words import counted
+from fcr_cli.run.request import Request
 
 _SAVED = ("labels",)
 _OVERLAY_HINT = " Label maps look black in a viewer; add --save overlay to see the regions."
@@ -16,7 +18,7 @@ _OVERLAY_HINT = " Label maps look black in a viewer; add --save overlay to see t
 @click.argument("inputs", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="Output folder.")
 @jobs_option("Images at a time; the labels do not depend on it.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@SCHEDULER
 @segmenting_options(_SAVED)
 def command(
     inputs: tuple[Path, ...], output: Path, jobs: int, scheduler: str | None, **flags: Any
@@ -31,7 +33,13 @@ def command(
       fcr batch photos more/a.jpg -o out --method tree --save overlay
       fcr batch field -o out --classes crops.fcr --save csv,coco
     """
-    request = request_from(flags, _SAVED, in_batch=True)
+    return segment_all(inputs, output, request_from(flags, _SAVED, in_batch=True), jobs, scheduler)
+
+
+def segment_all(
+    inputs: Sequence[Path], output: Path, request: Request, jobs: int, scheduler: str | None
+) -> int:
+    """The exit status."""
     from fcr_cli.run.segment_batch import SegmentBatch
 
     batch = SegmentBatch(inputs, output, request)

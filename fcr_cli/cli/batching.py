@@ -17,22 +17,25 @@ _NOTES_SHOWN = 30
 def run_batch(batch: "Batch", jobs: int, scheduler: str | None = None, hint: str = "") -> int:
     """The exit status. `hint` ends the closing line."""
     from fcr_cli.run.batch import DONE, FAILED, REDONE, SKIPPED
+    from fcr_cli.run.executors.crew import Hiring
     from fcr_cli.run.remarks import LEFT_OUT
 
     try:
-        batch.run(jobs, scheduler, progress, show_messages)
+        batch.run(Hiring(jobs, scheduler, progress, show_messages))
     except KeyboardInterrupt:
         say("fcr: interrupted; run the same command again to go on")
         return INTERRUPTED
     finally:
-        noted = [row for row in batch.rows if row.note]
-        for row in noted[:_NOTES_SHOWN]:
-            say(f"{row.input}: {row.note}")
+        # A file's frames mostly have one note.
+        noted = list(dict.fromkeys(f"{row.input}: {row.note}" for row in batch.rows if row.note))
+        for note in noted[:_NOTES_SHOWN]:
+            say(note)
         if len(noted) > _NOTES_SHOWN:
             say(f"{batch.table} has the notes on {len(noted) - _NOTES_SHOWN} more images.")
         for row in batch.rows:
             if row.error:
-                say(f"failed: {row.input}: {row.error}")
+                frame = f", frame {row.frame.number}" if row.frame else ""
+                say(f"failed: {row.input}{frame}: {row.error}")
     counts = Counter(row.status for row in batch.rows)
     redone = sum(REDONE in row.note for row in batch.rows)
     changed = f" ({redone} redone for a changed photo)" if redone else ""

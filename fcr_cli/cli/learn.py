@@ -40,7 +40,7 @@ from fcr_cli.methods.registry import DEFAULT_LEARNER, HIERARCHIES
 @method_option(HIERARCHIES, DEFAULT_LEARNER)
 @FORCE
 @THREADS_OPTION
-@setting_options(HIERARCHIES, ["bands", "range", "model"])
+@setting_options(HIERARCHIES, ["work_size", "bands", "range", "model"])
 def command(
     images: tuple[Path, ...], marks: Path, output: Path, threads: int | None, **flags: Any
 ) -> None:

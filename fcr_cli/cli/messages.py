@@ -24,12 +24,12 @@ def show_messages() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def progress(items: Iterable, total: int) -> Iterable:
+def progress(items: Iterable, total: int, unit: str = "image", desc: str = "") -> Iterable:
     if not sys.stderr.isatty():
         return items
     from tqdm import tqdm
 
-    return tqdm(items, total=total, unit="image", leave=False)
+    return tqdm(items, total=total, unit=unit, desc=desc, leave=False)
 
 
 def say(message: str) -> None:

@@ -12,6 +12,7 @@ from fcr_cli.core.limits import core_count
 from fcr_cli.core.settings import (
     CLASS_NAME,
     CLASS_NAMES,
+    FRAMES,
     MASK_BY,
     OUTLINE_TOLERANCE,
     THREADS,
@@ -59,7 +60,13 @@ class Checked(click.ParamType):
 THREADS_OPTION = click.option(
     "--threads",
     type=Checked(THREADS),
-    help="Threads; the result does not depend on it.  [default: all cores, for a long job]",
+    help="Threads, or processes for tiles and frames; the result "
+    "does not depend on it.  [default: all cores, for a long job]",
+)
+
+
+SCHEDULER = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send images and tiles to this Dask scheduler's workers."
 )
 
 
@@ -111,6 +118,11 @@ def segmenting_options(saved: tuple[str, ...]) -> Decorator:
             multiple=True,
             help=f"More outputs, from {', '.join(OUTPUTS)} (the last three need a tree), or all. "
             f"A list that names labels is the whole list.  [default: {','.join(saved)}]",
+        ),
+        click.option(
+            "--frames",
+            type=Checked(FRAMES, later=True),
+            help="Segment these frames of a video, an animation or a TIFF stack, counted from 1.",
         ),
         click.option("--config", type=PATH, help="TOML file of settings; flags override it."),
         click.option("--mask", type=PATH, help="Leave out what is dark or transparent in this."),

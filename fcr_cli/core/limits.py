@@ -9,9 +9,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from fcr_cli.core.errors import FcrError
+from fcr_cli.core.errors import FcrError, Hindrance
 
 MAX_PIXELS = 250_000_000
+MAX_TILED_PIXELS, MAX_TILED_SIDE = 100_000_000_000, 2_000_000  # of a file that is read in windows
 _ALWAYS_FITS = 200e6  # bytes; not worth asking the system about
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -31,6 +32,14 @@ def check_size(width: int, height: int) -> None:
         raise too_large(f"{width}x{height}")
 
 
+def check_tiled_size(width: int, height: int) -> None:
+    if width * height > MAX_TILED_PIXELS or max(width, height) > MAX_TILED_SIDE:
+        raise FcrError(
+            f"{width}x{height} is past the limit of {MAX_TILED_PIXELS // 10**6:,} megapixels and "
+            f"{MAX_TILED_SIDE:,} pixels a side; shrink or crop it first"
+        )
+
+
 def too_large(what: str) -> FcrError:
     return FcrError(
         f"{what} is past the limit of {MAX_PIXELS // 10**6} megapixels; shrink or crop it first"
@@ -44,9 +53,7 @@ def memory_for(needed: float, remedy: str) -> Iterator[None]:
     with turns:
         if needed > _ALWAYS_FITS:
             turns.wait_for(lambda: not total.value or needed + total.value <= available_memory())
-            if needed > (free := available_memory()):
-                amounts = f"{needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free"
-                raise FcrError(f"needs about {amounts}; {remedy}")
+            check_memory(needed, remedy)
         total.value += int(needed)
     try:
         yield
@@ -54,6 +61,12 @@ def memory_for(needed: float, remedy: str) -> Iterator[None]:
         with turns:
             total.value -= int(needed)
             turns.notify_all()
+
+
+def check_memory(needed: float, remedy: str) -> None:
+    if needed > _ALWAYS_FITS and needed > (free := available_memory()):
+        amounts = f"{needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free"
+        raise Hindrance(f"needs about {amounts}; {remedy}")
 
 
 def available_memory() -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fcr_cli.core.alpha import seen, without_faint_colours
-from fcr_cli.core.bands import three_bands
+from fcr_cli.core.bands import BandMix, band_mix
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.limits import check_size
@@ -16,7 +16,7 @@ from fcr_cli.core.profiles import in_srgb
 from fcr_cli.core.scaling import Range, chosen_range, eight_bits, full_range, used_ranges
 from fcr_cli.core.settings import Settings
 
-_MASKED = "outside the mask"
+MASKED = "outside the mask"
 
 
 class Picture(NamedTuple):
@@ -27,12 +27,20 @@ class Picture(NamedTuple):
         return np.ones(self.rgb.shape[:2], bool) if self.visible is None else self.visible
 
 
+class Scaling(NamedTuple):
+    """From a raster's values to 8 bits. All tiles of an image, or frames of a stack, share one."""
+
+    limits: Range
+    mix: BandMix | None = None
+
+
 class Conversion(NamedTuple):
     """A picture, and what was done to a raster to get it."""
 
     picture: Picture
     stretch: Range | None  # if the values chose one
     left_out: dict[str, int]  # pixels, by cause
+    scaling: Scaling
 
 
 class Raster(NamedTuple):
@@ -68,26 +76,35 @@ class Raster(NamedTuple):
         values = self.bands[..., np.subtract(bands, 1)]
         return self._replace(bands=values, colours=values, profile=None)
 
-    def converted(self, mask: Any = None, settings: Settings | None = None) -> Conversion:
-        """By the settings' bands and range. Transparent, NaN and masked pixels are left out."""
+    def converted(
+        self, mask: Any = None, settings: Settings | None = None, scaling: Scaling | None = None
+    ) -> Conversion:
+        """By the settings' bands and range. Transparent, NaN and masked pixels are left out.
+
+        A `scaling` from other pixels of the same kind takes the place of one from these.
+        """
         raster = self.with_bands(settings.bands if settings else None)
         visible, left_out = raster.visible(mask)
         given = Range(*settings.range) if settings and settings.range else None
-        values, stretch = raster.colours, None
+        values, stretch, mix = raster.colours, None, None
         if values.shape[2] > 3:
-            values = three_bands(values, visible, given)
-            rgb = eight_bits(values, used_ranges(values, visible)[0])
+            mix = scaling.mix if scaling else band_mix(values, visible, given)
+            values = mix.applied(values) if mix else values[..., :3]
+            limits = scaling.limits if scaling else used_ranges(values, visible)[0]
+            rgb = eight_bits(values, limits)
         elif given:
             stored = raster.bands if raster.has_colours else values
-            rgb = in_srgb(eight_bits(stored, given), raster.profile)
+            limits, rgb = given, in_srgb(eight_bits(stored, given), raster.profile)
         else:
             values = in_srgb(values, raster.profile)
-            limits = chosen_range(values, visible, has_profile=bool(raster.profile))
+            has_profile = bool(raster.profile)
+            limits = scaling.limits if scaling else chosen_range(values, visible, has_profile)
             rgb = eight_bits(values, limits)
             stretch = None if limits == full_range(values.dtype) else limits
         if raster.alpha is not None:
             rgb = without_faint_colours(rgb, raster.alpha, visible)
-        return Conversion(Picture(np.ascontiguousarray(as_rgb(rgb)), visible), stretch, left_out)
+        picture = Picture(np.ascontiguousarray(as_rgb(rgb)), visible)
+        return Conversion(picture, stretch, left_out, Scaling(limits, mix))
 
     def visible(self, mask: Any) -> tuple[np.ndarray | None, dict[str, int]]:
         """The pixels to keep, or None for all; and how many each cause leaves out."""
@@ -97,11 +114,11 @@ class Raster(NamedTuple):
         if self.colours.dtype.kind == "f":
             tests["not finite numbers"] = np.isfinite(self.colours).all(axis=2)
         if mask is not None:
-            tests[_MASKED] = _checked_mask(mask, self.colours.shape[:2])
+            tests[MASKED] = _checked_mask(mask, self.colours.shape[:2])
         visible, left_out = None, dict[str, int]()
         for cause, passes in tests.items():
             count = int(np.count_nonzero(~passes if visible is None else visible & ~passes))
-            if count or cause == _MASKED:  # a mask that hides nothing is worth a word
+            if count or cause == MASKED:  # a mask that hides nothing is worth a word
                 left_out[cause] = count
             if count:
                 visible = passes if visible is None else visible & passes

@@ -112,6 +112,19 @@ def _parse_name(value: Any) -> str:
     return require(isinstance(value, str) and bool(value.strip()), value)
 
 
+def _parse_frames(value: Any) -> slice:
+    """Of the frames, as counted from 0."""
+    text = str(value).strip().lower()
+    text = require(text != "", text)
+    parts = (":" if text == "all" else text if ":" in text else f"{text}:{text}").split(":")
+    first, last, *step = (whole(1).parse(each) if each.strip() else None for each in parts)
+    first = first or 1
+    return require(first <= (last or first) and len(step) < 2, slice(first - 1, last, *step[:1]))
+
+
+FRAMES = Kind(
+    "all|N|FIRST:LAST[:STEP]", "all, a number from 1, or FIRST:LAST[:STEP]", _parse_frames
+)
 CLASS_NAME = Kind("NAME", "a name", _parse_name)
 CLASS_NAMES = Kind("LIST", "names such as crop,weed, or 1=crop,#ff0000=weed", _parse_names)
 IGNORED = Kind("N|R,G,B", "a label, or a colour such as 224,224,192 or #e0e0c0", _parse_ignored)
@@ -166,7 +179,8 @@ class HierarchySettings(Settings):
     work_size: Any = setting(
         AUTO,
         Kind("N|native|auto", f"'auto', {SIZE.expected}", _parse_work_size),
-        "As for the others; auto is the method's own, with small things on plain ground added.",
+        "As for the others; auto is the method's own for a photo, and native for an image that is "
+        "georeferenced or calibrated.",
     )
     regions: int | None = setting(None, whole(1), "Cut into exactly this many regions.")
     scale: float | None = setting(

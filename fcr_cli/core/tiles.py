@@ -3,6 +3,7 @@
 Each tile answers for its core, and sees a margin around that. Networks and rasters share this.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from itertools import product
 from typing import NamedTuple
@@ -31,6 +32,11 @@ class Tile(NamedTuple):
         """The core's place in the box."""
         return within(self.core, self.box)
 
+    def with_rim(self, values: np.ndarray) -> np.ndarray:
+        """From the box: the core and one pixel around it, which is 0 beyond the image."""
+        rows, columns = self.inner
+        return np.pad(values, 1)[rows.start : rows.stop + 2, columns.start : columns.stop + 2]
+
     def core_at(self, shape: tuple[int, ...]) -> Box:
         """The core's place in the image at another size."""
         rows, columns = (
@@ -38,6 +44,16 @@ class Tile(NamedTuple):
             for core, size, own in zip(self.core, shape, self.whole)
         )
         return rows, columns
+
+    def box_at(self, shape: tuple[int, ...]) -> tuple[Box, tuple[float, ...]]:
+        """The pixels under the box at another size; and in them its left, top, right and bottom."""
+        (top, bottom), (left, right) = (
+            (part.start * size / own, part.stop * size / own)
+            for part, size, own in zip(self.box, shape, self.whole)
+        )
+        y, x = int(top), int(left)
+        box = slice(y, math.ceil(bottom)), slice(x, math.ceil(right))
+        return box, (left - x, top - y, right - x, bottom - y)
 
 
 class Grid(NamedTuple):

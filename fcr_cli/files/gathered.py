@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fcr_cli.core.errors import FcrError
 from fcr_cli.files.inputs import Item
 from fcr_cli.files.names import files_under, printable
-from fcr_cli.files.outputs import GATHERED, LABELS_ENDINGS, OUTPUTS
+from fcr_cli.files.outputs import GATHERED, LABELS_ENDINGS, OUTPUTS, endings
 from fcr_cli.files.safety.records import Record, read_record
 from fcr_cli.files.text import read_text
 
@@ -25,16 +25,19 @@ class Part(NamedTuple):
 
 def parts_in(output: Path, kind: str, items: Iterable[Item]) -> list[Part]:
     """Every image that has results under `output`, whichever run made them, in name order."""
-    ending, earlier_suffixes = OUTPUTS[kind].ending, cache(partial(_earlier_suffixes, output))
-    bases = set(_bases(output, (ending, *LABELS_ENDINGS)))
+    usual, earlier_suffixes = OUTPUTS[kind].ending, cache(partial(_earlier_suffixes, output))
+    own_endings = list(endings([kind]))
+    bases = set(_bases(output, (usual, *LABELS_ENDINGS)))
     # An input that was named may be hidden, and so may its results.
-    bases |= {Path(item.folder, Path(item.source).stem) for item in items}
+    bases |= {item.base for item in items}
     parts = []
     for base in sorted(bases):
+        ending = next((each for each in own_endings if Path(f"{base}{each}").exists()), usual)
         own = _record(base, ending, kind)
         label_maps = (_record(base, each, "labels") for each in LABELS_ENDINGS)
         if made := next(filter(None, label_maps), own):
             stem = base.relative_to(output).as_posix()
+            stem = stem.rpartition(".")[0] if "frame" in made.fields else stem
             if (suffix := made.fields.get("suffix")) is None:
                 suffix = earlier_suffixes().get(printable(stem).lstrip("'"), "")
             path = Path(f"{base}{ending}")
@@ -58,10 +61,10 @@ def table_rows(path: Path) -> csv.DictReader:
     return csv.DictReader(read_text(path).splitlines(keepends=True))
 
 
-def _bases(output: Path, endings: Iterable[str]) -> Iterator[Path]:
+def _bases(output: Path, wanted: Iterable[str]) -> Iterator[Path]:
     """The paths of the files with those endings, without them."""
     for path in files_under(output, unreadable=lambda folder: None):
-        for ending in filter(path.name.endswith, endings):
+        for ending in filter(path.name.endswith, wanted):
             yield path.with_name(path.name.removesuffix(ending))
 
 

@@ -11,10 +11,20 @@ from fcr_cli.core.errors import FcrError, describe
 PHOTO_SUFFIXES = frozenset({
     ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".avif",
     ".gif", ".bmp", ".dib", ".tga", ".qoi", ".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".pfm",
-    ".jp2", ".j2k", ".jpx", ".pcx", ".psd",
+    ".jp2", ".j2k", ".jpx", ".pcx", ".psd", ".btf", ".tf8", ".svs", ".ndpi", ".scn",
+    ".bif", ".qptiff",
     # These mostly cannot be read, and must then be listed as failures.
-    ".jxl", ".exr", ".hdr", ".fits", ".dcm", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi",
+    ".jxl", ".exr", ".hdr", ".fits", ".dcm", ".czi", ".nd2", ".lif", ".lsm",
 })  # fmt: skip
+# Those that a batch looks for. GDAL is also tried on any other file that is named.
+GDAL_SUFFIXES = frozenset({
+    ".vrt", ".img", ".ntf", ".nitf", ".bil", ".bip", ".bsq", ".hgt", ".dt0", ".dt1", ".dt2",
+})  # fmt: skip
+VIDEO_SUFFIXES = frozenset({
+    ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv",
+    ".flv", ".ogv", ".3gp",
+})  # fmt: skip
+IS_VIDEO = "is a video; segment and batch take its frames with --frames"
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 RAW_SUFFIXES = frozenset({
     ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".kdc",

@@ -17,9 +17,18 @@ from fcr_cli.methods.result import Segmentation
 _BYTES_PER_FULL_PIXEL = 24
 
 
-def run(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
+def work_side(settings: Settings, is_map: bool) -> int | None:
+    """The longest side to work at; None for the picture's own. A map's pixels have a known size."""
+    if settings.work_size != AUTO:
+        return settings.work_size
+    return None if is_map else settings.usual_size
+
+
+def run(
+    picture: Picture, settings: Settings, threads: int = 1, is_map: bool = False
+) -> Segmentation:
     """Labels and tree at the picture's size; the stages at the work size."""
-    result = uncut(picture, settings, threads)
+    result = uncut(picture, settings, threads, is_map)
     if result.tree is None or not isinstance(settings, HierarchySettings):
         return result
     labels = result.tree.cut(
@@ -29,19 +38,17 @@ def run(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
     return replace(result, labels=labels, hints=() if is_chosen else result.hints)
 
 
-def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentation:
+def uncut(
+    picture: Picture, settings: Settings, threads: int = 1, is_map: bool = False
+) -> Segmentation:
     shape = picture.rgb.shape[:2]
     if picture.visible is not None and not picture.visible.any():
         nothing = np.zeros(shape, np.int32)
         tree = Tree(nothing, [], []) if isinstance(settings, HierarchySettings) else None
         return Segmentation(nothing, tree=tree)
     method = import_module(f"{settings.package}.method")
-    work_size = settings.usual_size if settings.work_size == AUTO else settings.work_size
-    at_full_size = _BYTES_PER_FULL_PIXEL * np.prod(shape)
-    work = np.prod(fitted(shape, work_size))
-    needed = at_full_size + method.bytes_per_pixel(settings, threads) * work
-    remedy = "use a smaller --work-size" if needed > 2 * at_full_size else "shrink the image first"
-    with memory_for(needed, remedy):
+    work_size = work_side(settings, is_map)
+    with memory_for(*memory_needed(shape, settings, threads, is_map)):
         pyramid = Pyramid(picture, work_size)
         result = method.segment(*pyramid.work, settings, threads)
         if result.tree is not None:
@@ -49,6 +56,18 @@ def uncut(picture: Picture, settings: Settings, threads: int = 1) -> Segmentatio
         if pyramid.is_shrunk:
             return replace(result, labels=pyramid.regions(result.labels)[0])
         return result
+
+
+def memory_needed(
+    shape: tuple[int, ...], settings: Settings, threads: int, is_map: bool = False
+) -> tuple[float, str]:
+    """The bytes, and what to do if they are too many."""
+    method = import_module(f"{settings.package}.method")
+    at_full_size = _BYTES_PER_FULL_PIXEL * np.prod(shape)
+    work = np.prod(fitted(shape, work_side(settings, is_map)))
+    needed = at_full_size + method.bytes_per_pixel(settings, threads) * work
+    remedy = "use a smaller --work-size" if needed > 2 * at_full_size else "shrink the image first"
+    return needed, remedy
 
 
 def _at_full_size(

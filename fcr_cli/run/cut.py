@@ -23,7 +23,7 @@ from fcr_cli.files.outputs import CUT_TABLE
 from fcr_cli.files.safety.records import Record, file_digest, sealed, weights_digest
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.models.table import DECODERS, MATTING
-from fcr_cli.run.batch import REDONE, Batch, Finished
+from fcr_cli.run.batch import REDONE, Batch, Finished, Turn
 from fcr_cli.run.earlier_cut import EarlierCut
 from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request
@@ -92,8 +92,8 @@ class CutBatch(Batch):
         super().__init__(inputs, output, items, request, partial(_cut_in_batch, request, order))
 
 
-def _cut_in_batch(request: Request, order: Order, source: Path, folder: Path, _: Path) -> Finished:
-    cut = cut_file(source, folder, request, order)
+def _cut_in_batch(request: Request, order: Order, turn: Turn) -> Finished:
+    cut = cut_file(turn.source, turn.folder, request, order)
     return Finished(bool(cut.written), cut.share, [*cut.notes, *cut.remarks])
 
 

@@ -9,6 +9,7 @@ from fcr_cli.core.errors import SettingError, about
 from fcr_cli.core.limits import core_count
 from fcr_cli.core.settings import (
     AUTO,
+    FRAMES,
     MASK_BY,
     OUTLINE_TOLERANCE,
     USUAL_SIZE,
@@ -16,13 +17,13 @@ from fcr_cli.core.settings import (
     Settings,
 )
 from fcr_cli.core.words import flag
-from fcr_cli.files.outputs import OUTPUTS
+from fcr_cli.files.outputs import NAME_THE_PICTURE, OUTPUTS
 from fcr_cli.methods.registry import HIERARCHIES, make_settings
 
 if TYPE_CHECKING:
     from fcr_cli.files.classes.learned import LearnedClasses
 
-_NOT_SETTINGS = ("mask", "mask_by", "tolerance", "classes")
+_NOT_SETTINGS = ("mask", "mask_by", "tolerance", "classes", "frames")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Request:
     threads: int = 1
     in_batch: bool = False  # finished work is skipped, and a changed image is redone
     classes: "LearnedClasses | None" = None
+    frames: slice | None = None
 
     @property
     def remarks(self) -> list[str]:
@@ -44,12 +46,14 @@ class Request:
         return self.classes.remarks if self.classes else []
 
 
-def possible_kinds(settings: Settings, has_classes: bool) -> list[str]:
+def possible_kinds(settings: Settings, has_classes: bool, has_frames: bool) -> list[str]:
     has_tree = isinstance(settings, HierarchySettings) and not has_classes
     return [
         kind
         for kind, output in OUTPUTS.items()
-        if (has_tree or not output.needs_tree) and (has_classes or not output.needs_classes)
+        if (has_tree or not output.needs_tree)
+        and (has_classes or not output.needs_classes)
+        and (has_frames or kind != "frame")
     ]
 
 
@@ -63,14 +67,16 @@ def make_request(
 ) -> Request:
     """`asked` adds to the `usual` outputs, unless it names the labels."""
     values = _over_config(config, values) if config else dict(values)
-    mask, mask_by, tolerance, learned = (values.pop(name, None) for name in _NOT_SETTINGS)
+    mask, mask_by, tolerance, learned, frames = (values.pop(name, None) for name in _NOT_SETTINGS)
     classes, settings = _learned(learned, values) if learned else (None, make_settings(values))
-    possible = possible_kinds(settings, bool(classes))
+    possible = possible_kinds(settings, bool(classes), frames is not None)
     if impossible := [kind for kind in asked if kind not in (*possible, "all")]:
         remedy = "drop --classes" if classes else f"add --method {' or '.join(HIERARCHIES)}"
-        need = f"a hierarchy; {remedy}" if impossible[0] != "classes" else "--classes NAME.fcr"
+        needs = {"classes": "--classes NAME.fcr", "frame": "--frames"}
+        need = needs.get(impossible[0], f"a hierarchy; {remedy}")
         raise SettingError(f"--save {impossible[0]} needs {need}")
     wanted = [*asked, "classes", *(() if "labels" in asked else usual)]
+    wanted += ["frame"] if set(asked) & set(NAME_THE_PICTURE) else []
     kinds = tuple(kind for kind in possible if kind in wanted or "all" in asked)
     tolerance = None if tolerance is None else OUTLINE_TOLERANCE.check("tolerance", tolerance)
     if mask_by is not None:
@@ -89,17 +95,18 @@ def make_request(
         "all" in asked,
         threads=threads,
         classes=classes,
+        frames=None if frames is None else FRAMES.check("frames", frames),
         **rest,
     )
 
 
 def _learned(path: Path, values: dict[str, Any]) -> tuple["LearnedClasses", Settings]:
-    """The file's classes, and its settings with the user's `model` and `min_size`."""
+    """The file's classes, and its settings with the user's `model`, `min_size` and `work_size`."""
     from fcr_cli.files.classes.learned import read_learned
 
     classes = read_learned(path)
     own = {name: getattr(classes.settings, name) for name in ("method", "bands", "range")}
-    for name in values.keys() - {"model", "min_size"}:
+    for name in values.keys() - {"model", "min_size", "work_size"}:
         if name not in own or getattr(make_settings({name: values[name]}), name) != own[name]:
             raise SettingError(f"--classes brings its own method and settings; drop {flag(name)}")
     return classes, make_settings(own | values)

@@ -1,50 +1,42 @@
 """One image from its file to its outputs, without losing anything that is there already."""
 
-import shlex
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fcr_cli.core.errors import about
-from fcr_cli.core.pixels import Picture, Raster
+from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import HierarchySettings
-from fcr_cli.core.words import as_typed, flag
+from fcr_cli.core.sizes import fitted
 from fcr_cli.files.formats.label_files import roomy_suffix
-from fcr_cli.files.geo.georeference import read_georeference
-from fcr_cli.files.geo.projection import metres_per_pixel
-from fcr_cli.files.hub import with_model
+from fcr_cli.files.images.frames import open_frame
 from fcr_cli.files.images.masks import MaskFile
-from fcr_cli.files.images.opening import decoded, open_image
-from fcr_cli.files.names import seen_from
+from fcr_cli.files.inputs import Frame
 from fcr_cli.files.outputs import OUTPUTS, TIFF_ENDINGS, endings
 from fcr_cli.files.safety.records import (
     Record,
     as_files,
-    file_digest,
     read_record,
     record_beside,
     sealed,
+    sealing,
 )
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
-from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.methods import pipeline
-from fcr_cli.methods.result import Segmentation, Stage
+from fcr_cli.files.safety.writing import Content, write_whole
 from fcr_cli.run.placing import placeable, placing_remarks
-from fcr_cli.run.remarks import reading_remarks
 from fcr_cli.run.request import Request, possible_kinds
+from fcr_cli.run.source import Found, Source
+from fcr_cli.run.tiled.plan import Plan, plan_for
+from fcr_cli.run.whole import found_whole
 from fcr_cli.views.first_tables import first_table
-from fcr_cli.views.writers import SegmentedImage
 
 if TYPE_CHECKING:
     from fcr_cli.classes.model import Named
-
-_FLAT_RANGE = 8  # grey levels
+    from fcr_cli.run.executors.crew import Hiring
 
 
 @dataclass(frozen=True)
@@ -58,96 +50,108 @@ class Outcome:
     counts: dict[str, int] = field(default_factory=dict)  # of each class's regions
 
 
-def segment_file(source: Path, folder: Path, request: Request) -> Outcome:
-    settings, classes = request.settings, request.classes
+def segment_file(
+    path: Path,
+    folder: Path,
+    request: Request,
+    hiring: "Callable[[], Hiring] | None" = None,
+    frame: Frame | None = None,
+) -> Outcome:
+    """`hiring` is asked for workers if the image has tiles to work on."""
     mask = MaskFile(request.mask, request.mask_by) if request.mask else None
-    with open_image(source, settings.bands) as decoder:
-        record = Record.of(settings, file_digest(source), source, mask.digest if mask else "none")
-        record = record.adding(classes=classes.digest) if classes else record
-        place, pixel_size = read_georeference(source, decoder), decoder.pixel_size()
-        record, geotags = record.adding(place=place and place.digest), place.tags if place else ()
-        notes, place_remarks = decoder.passed_over(), placing_remarks(place, request)
-        kinds = placeable(request.kinds, place)
-        earlier, others = _earlier_outputs(source, folder, request, record)
+    number = frame.number if frame else None
+    with about(path), open_frame(path, request.settings.bands, number) as decoder:
+        source = Source.of(path, frame, decoder, folder, request, mask)
+        plan = plan_for(source)
+        notes, remarks = tuple(decoder.passed_over()), _remarks_before(source, plan)
+        kinds = _writable(request.kinds, source, plan, request.all_possible)
+        record = source.record()
+        earlier, others = _earlier_outputs(source, kinds, record)
         may_skip = request.in_batch and not (request.force or others)
         for made in earlier.values() if may_skip else []:
             count = int(made.fields.get("count", 0)) if made else 0
-            wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
+            wanted = _planned(source, kinds, plan, record.adding(count=count))
             if all(each.is_same_job(earlier.get(path)) for path, each in wanted.items()):
-                return Outcome(count, notes=tuple(notes), remarks=tuple(place_remarks))
-        raster, conversion = decoded(decoder, settings, mask.kept if mask else None)
-        if classes:  # they have their own scaling, so any stretch is only for the previews
-            conversion = conversion._replace(stretch=None)
-        picture, remarks = conversion.picture, reading_remarks(decoder, raster, conversion)
-    with about(source):
-        if classes:
-            metres = metres_per_pixel(place, pixel_size, picture.rgb.shape)
-            found, named = _classified(raster, picture, metres, request)
-        else:
-            found, named = pipeline.run(picture, with_model(settings), request.threads), None
-        count = int(found.labels.max())
+                return Outcome(count, notes=notes, remarks=tuple(remarks))
         # What another photo had is made again for this one, if the method can.
-        possible = possible_kinds(settings, bool(classes))
-        kinds += placeable([kind for kind in others.values() if kind in possible], place)
-        wanted = _planned(source, folder, kinds, request, record.adding(count=count), geotags)
-        result = SegmentedImage(
-            found,
-            picture.rgb,
-            raster,
-            source,
-            place,
-            request.tolerance,
-            _command(source, request),
-            pixel_size,
-            folder,
-            named,
-        )
-        contents: dict[Path, bytes] = {}
-        for path, each in wanted.items():
-            write = resolve_name(f"fcr_cli.views.{OUTPUTS[each.fields['kind']].writer}")
-            contents |= as_files(path, sealed(write(result, each, path.suffix)))
-    # The label map may have changed between PNG and TIFF. A kill must not leave a new record
-    # beside an old file.
-    outdated = [
-        p for p, made in earlier.items() if made and (p not in contents or record_beside(p))
-    ]
-    write_whole(contents, [*others, *outdated])
-    remarks += [*place_remarks, *found.hints]
-    if stale := _stale_outputs(source, folder, next(iter(wanted.values()))):
-        remarks.append(f"left from other settings: {', '.join(stale)}")
-    is_chosen = classes or getattr(settings, "regions", None) is not None
-    if count == 1 and not (found.hints or is_chosen):
-        if not _is_flat(picture.rgb, found.labels):
-            remarks.append(f"for more than one region, try {settings.more_regions}")
-        elif settings.range:
-            remarks.append("the picture is flat within --range; try another")
+        possible = possible_kinds(request.settings, bool(request.classes), bool(frame))
+        kinds += _writable([k for k in others.values() if k in possible], source, plan, True)
+        with _regions(source, plan, record, hiring) as found:
+            wanted = _planned(source, kinds, plan, record.adding(count=found.count))
+            contents = _contents(found, wanted)
+            # The label map may have changed between PNG and TIFF. A kill must not leave a new
+            # record beside an old file.
+            outdated = [
+                p for p, made in earlier.items() if made and (p not in contents or record_beside(p))
+            ]
+            write_whole(contents, [*others, *outdated], found.drafts)
+    remarks = [*found.remarks, *remarks, *_remarks_after(source, found, wanted)]
     return Outcome(
-        count,
+        found.count,
         list(wanted),
-        tuple(notes),
+        notes,
         found.clusters,
         tuple(remarks),
         bool(others),
-        _counts(named),
+        _counts(found.named),
     )
 
 
-def _classified(
-    raster: Raster, picture: Picture, metres: float | None, request: Request
-) -> tuple[Segmentation, "Named"]:
-    from fcr_cli.classes.bands import Scan  # SciPy is slow to import
+def _writable(
+    kinds: Iterable[str], source: Source, plan: Plan | None, is_optional: bool
+) -> tuple[str, ...]:
+    kinds = placeable(kinds, source.place)
+    return plan.writable(kinds, is_optional) if plan else kinds
 
-    assert request.classes
-    scan, settings = Scan.of(raster, picture.visible, request.settings, metres), request.settings
-    model = request.classes.model
-    labels, named = model.regions(scan, picture, with_model(settings), request.threads)
-    stages = []
-    if "stages" in request.kinds:
-        stages = [
-            Stage("Classes", named.places[labels]),
-            Stage("Confidence", named.confidences[labels]),
-        ]
-    return Segmentation(labels, stages), named
+
+def _regions(
+    source: Source, plan: Plan | None, record: Record, hiring: "Callable[[], Hiring] | None"
+) -> AbstractContextManager[Found]:
+    if plan is None:
+        return nullcontext(found_whole(source))
+    from fcr_cli.run.executors.crew import Hiring  # these are slow to import
+    from fcr_cli.run.tiled.job import found_in_tiles
+
+    return found_in_tiles(source, plan, record, hiring() if hiring else Hiring())
+
+
+def _contents(found: Found, wanted: dict[Path, Record]) -> dict[Path, Content]:
+    contents: dict[Path, Content] = {}
+    for path, record in wanted.items():
+        content = found.write(record, path.suffix)
+        contents |= (
+            {path: sealing(content)} if callable(content) else as_files(path, sealed(content))
+        )
+    return contents
+
+
+def _remarks_before(source: Source, plan: Plan | None) -> list[str]:
+    """What the header alone shows."""
+    request = source.request
+    remarks = placing_remarks(source.place, request)
+    if source.is_map and not isinstance(request.settings, HierarchySettings):
+        work = fitted(source.shape, request.settings.work_size)
+        if work != source.shape:
+            remarks.append(
+                f"it was shrunk {max(source.shape) / max(work):.3g} times, to {size_text(work)}; "
+                "--method tree works at its own size"
+            )
+    if lacking := [kind for kind in request.kinds if plan and not plan.can_write(kind)]:
+        remarks.append(f"it is worked in tiles, so there is no {', '.join(lacking)}")
+    return remarks
+
+
+def _remarks_after(source: Source, found: Found, written: dict[Path, Record]) -> list[str]:
+    remarks, settings = list(found.hints), source.request.settings
+    if stale := _stale_outputs(source, next(iter(written.values()))):
+        remarks.append(f"left from other settings: {', '.join(stale)}")
+    is_chosen = source.request.classes or getattr(settings, "regions", None) is not None
+    if found.count == 1 and not (found.hints or is_chosen):
+        if not found.is_flat:
+            remarks.append(f"for more than one region, try {settings.more_regions}")
+        elif settings.range:
+            remarks.append("the picture is flat within --range; try another")
+    return remarks
 
 
 def _counts(named: "Named | None") -> dict[str, int]:
@@ -157,76 +161,58 @@ def _counts(named: "Named | None") -> dict[str, int]:
     }
 
 
-def _stale_outputs(source: Path, folder: Path, record: Record) -> list[str]:
+def _own_paths(source: Source) -> dict[Path, str]:
+    """All that the image's outputs may have, with their kinds."""
+    kinds = [kind for kind in OUTPUTS if source.frame or kind != "frame"]
+    return {source.folder / (source.stem + end): kind for end, kind in endings(kinds).items()}
+
+
+def _stale_outputs(source: Source, record: Record) -> list[str]:
     """The names of this image's earlier files that show other regions than `record`'s."""
-    paths = [folder / (source.stem + ending) for ending in endings(OUTPUTS)]
-    records = {path.name: read_record(path) for path in paths if path.is_file()}
+    records = {path.name: read_record(path) for path in _own_paths(source) if path.is_file()}
     return [name for name, made in records.items() if made and not made.has_same_regions(record)]
 
 
-def _is_flat(rgb: np.ndarray, labels: np.ndarray) -> bool:
-    return all(np.ptp(rgb[..., channel][labels > 0]) <= _FLAT_RANGE for channel in range(3))
-
-
 def _planned(
-    source: Path,
-    folder: Path,
-    kinds: Iterable[str],
-    request: Request,
-    record: Record,
-    geotags: tuple,
+    source: Source, kinds: Iterable[str], plan: Plan | None, record: Record
 ) -> dict[Path, Record]:
     """Each file to write, and its record."""
-    planned = {}
+    planned, tolerance = {}, source.request.tolerance
+    has_tiff = (source.place and source.place.tags) or (plan and source.decoder.block)
     for kind in kinds:
         output, own = OUTPUTS[kind], record.adding(kind=kind)
-        path = folder / (source.stem + output.ending)
+        path = source.folder / (source.stem + output.ending)
         if kind == "labels":
             path = path.with_suffix(roomy_suffix(path.suffix, int(record.fields["count"])))
-        planned[path] = own.adding(tolerance=request.tolerance) if output.is_outline else own
-        if kind in TIFF_ENDINGS and geotags:
-            planned[folder / (source.stem + TIFF_ENDINGS[kind])] = own
+        if kind in TIFF_ENDINGS and plan and not plan.allows_png:
+            path = path.with_suffix(".tif")
+        planned[path] = own.adding(tolerance=tolerance) if output.is_outline else own
+        if kind in TIFF_ENDINGS and has_tiff:
+            planned[path.with_suffix(".tif")] = own
     return planned
 
 
 def _earlier_outputs(
-    source: Path, folder: Path, request: Request, record: Record
+    source: Source, asked: Iterable[str], record: Record
 ) -> tuple[dict[Path, Record | None], dict[Path, str]]:
     """The files in the way, with the record of each whole one; and the kinds of another photo's.
 
     All of them may be replaced.
     """
-    earlier, others, asked = dict[Path, Record | None](), dict[Path, str](), endings(request.kinds)
+    earlier, others, request = dict[Path, Record | None](), dict[Path, str](), source.request
     same = ("input", "source") if request.in_batch else ("input",)
-    remade = partial(first_table, source, folder)
-    for ending, kind in endings(OUTPUTS).items():
-        if not (path := folder / (source.stem + ending)).exists():
+    remade = partial(first_table, source.path, source.folder)
+    for path, kind in _own_paths(source).items():
+        if not path.exists():
             continue
         made = read_record(path) if path.is_file() else None
         is_others = made and made.fields.get("kind") == kind and not record.has_same_input(made)
-        if ending in asked or is_others:
-            check_not_input(path, [source, request.mask or source])
+        if kind in asked or is_others:
+            inputs = [source.path, *source.decoder.files, request.mask or source.path]
+            check_not_input(path, inputs)
             intact = check_replaceable(path, record, request.force, same, remade)
-            if ending in asked:
+            if kind in asked:
                 earlier[path] = intact
             if is_others:
                 others[path] = kind
     return earlier, others
-
-
-def _command(source: Path, request: Request) -> str:
-    """The command that makes these labels, but for the choice of cut, in the picture's folder."""
-    settings = request.settings
-    if not isinstance(settings, HierarchySettings):
-        return ""
-    name = f"./{source.name}" if source.name.startswith("-") else source.name
-    words = ["fcr", "segment", name, "--method", settings.method]
-    for each in fields(settings):
-        value = getattr(settings, each.name)
-        if value != each.default and each.name not in ("regions", "scale", "model"):
-            words += [flag(each.name), "native" if value is None else as_typed(value)]
-    if request.mask:
-        words += ["--mask", seen_from(source.parent, request.mask)]
-    if request.mask_by:
-        words += ["--mask-by", request.mask_by]
-    return shlex.join(words)

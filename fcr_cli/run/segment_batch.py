@@ -5,14 +5,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fcr_cli.core.errors import FcrError
 from fcr_cli.files.gathered import parts_in, tolerance_in
+from fcr_cli.files.images.frames import close_film, film
 from fcr_cli.files.images.masks import MaskFile
-from fcr_cli.files.inputs import plan_batch
+from fcr_cli.files.images.opening import decoding
+from fcr_cli.files.inputs import Frame, plan_batch
 from fcr_cli.files.outputs import BATCH_TABLE, FIRST_BATCH_TABLE, GATHERED, OUTPUTS, endings
 from fcr_cli.files.safety.records import Record, sealed
 from fcr_cli.files.safety.replacing import is_first_batch_table
 from fcr_cli.files.safety.writing import write_whole
-from fcr_cli.run.batch import REDONE, Batch, Finished
+from fcr_cli.run.batch import REDONE, Batch, Finished, Turn
+from fcr_cli.run.executors.crew import Hiring
 from fcr_cli.run.request import Request
 from fcr_cli.run.segment import segment_file
 
@@ -24,7 +28,8 @@ class SegmentBatch(Batch):
         if request.mask:
             MaskFile(request.mask, request.mask_by)  # one message, not one for each image
         request = _with_gathered_kinds(request, output)
-        items = plan_batch(inputs, output, list(endings(request.kinds)), request.mask)
+        frames_of = partial(_frames_of, request) if request.frames else None
+        items = plan_batch(inputs, output, list(endings(request.kinds)), request.mask, frames_of)
         self.gathered = {
             kind: output / name
             for kind, name in GATHERED.items()
@@ -72,8 +77,34 @@ def _with_gathered_kinds(request: Request, output: Path) -> Request:
     return replace(request, kinds=(*request.kinds, *kept))
 
 
-def _segmented(request: Request, source: Path, folder: Path, home: Path) -> Finished:
-    request = replace(request, mask=request.mask and home / request.mask)
-    outcome = segment_file(source, folder, request)
+def _frames_of(request: Request, source: Path) -> list[Frame]:
+    """If there are none to be had, the first that is asked for will fail and say why."""
+    assert request.frames
+    try:
+        with decoding():
+            times = film(source, request.settings.bands).times()
+    except FcrError:
+        times = []
+    finally:
+        close_film()
+    frames = [Frame(at + 1, times[at]) for at in range(len(times))[request.frames]]
+    return frames or [Frame(request.frames.start + 1, None)]
+
+
+def _segmented(request: Request, turn: Turn) -> Finished | None:
+    def hiring() -> Hiring:
+        if turn.hiring is None:
+            raise _NeedsAllWorkers
+        return turn.hiring
+
+    request = replace(request, mask=request.mask and turn.home / request.mask)
+    try:
+        outcome = segment_file(turn.source, turn.folder, request, hiring, turn.frame)
+    except _NeedsAllWorkers:
+        return None
     notes = [*outcome.notes, *outcome.remarks, REDONE if outcome.redone else ""]
     return Finished(bool(outcome.written), outcome.regions, notes)
+
+
+class _NeedsAllWorkers(Exception):
+    """An image's tiles are not for one worker alone."""

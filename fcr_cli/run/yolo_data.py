@@ -32,7 +32,8 @@ def write_yolo_data(output: Path, inputs: Sequence[Path], request: Request) -> P
     path = output / YOLO_DATA
     if not path.exists() or list(read_names(path)) != _names(request):
         check_yolo_data(output, request)
-        folders = (each if each.is_dir() else each.parent for each in inputs)
+        folders = [each if each.is_dir() else each.parent for each in inputs]
+        folders = [output.resolve().parent / "images"] if request.frames else folders
         photos = list(dict.fromkeys(printable(seen_from(output, each)) for each in folders))
         write_whole({path: sealed(data_bytes(_names(request), photos, Record.plain(kind="data")))})
     return path

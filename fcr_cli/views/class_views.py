@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from fcr_cli.classes.legend import LEFT_OUT_VALUE, Legend
 from fcr_cli.classes.model import Named
+from fcr_cli.files.classes.class_maps import About
+from fcr_cli.views.listing import Scene
 from fcr_cli.views.pictures import overlay
 
 _TINT = 0.4  # a class's share of a pixel's colour
@@ -62,7 +64,17 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
-def class_totals(named: Named, areas: dict[str, np.ndarray]) -> dict[str, Any]:
+def about_classes(scene: Scene, pixels: np.ndarray, ground: np.ndarray) -> About:
+    """From the areas of the regions from 1."""
+    assert scene.named
+    areas = {"area": pixels} | scene.in_real_units({"area": pixels}, ground)
+    totals = _totals(scene.named, areas)
+    if scene.frame:
+        totals = {"frame": scene.frame.number, "time": scene.frame.time} | totals
+    return About(scene.named.legend, totals)
+
+
+def _totals(named: Named, areas: dict[str, np.ndarray]) -> dict[str, Any]:
     """The image's row of a batch's table. `areas` are the regions' in each unit, `area` first."""
     pixels, places = areas["area"], named.places[1:]
     whole = int(pixels.sum())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fcr_cli.core.errors import FcrError
-from fcr_cli.files.classes.class_maps import read_about
+from fcr_cli.files.classes.class_maps import read_about, read_tiff_about
 from fcr_cli.files.formats.coco import Outlined, coco_bytes, read_outlined
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.gathered import Part, table_rows
@@ -73,7 +73,7 @@ def _read_rows(path: Path) -> list[dict]:
 
 
 def _read_totals(path: Path) -> list[dict] | None:
-    about = read_about(path)
+    about = read_tiff_about(path) if path.suffix == ".tif" else read_about(path)
     return [about.totals] if about else None
 
 

@@ -11,13 +11,14 @@ from fcr_cli.core.label_arrays import block_boundary
 from fcr_cli.core.pixels import Raster
 from fcr_cli.files.formats.label_files import label_bytes
 from fcr_cli.files.formats.tables import table_file
-from fcr_cli.files.geo.georeference import Georeference
 from fcr_cli.files.images.encoding import png_bytes
-from fcr_cli.files.images.pixel_size import PixelSize
+from fcr_cli.files.images.geotags import Tags
 from fcr_cli.files.safety.records import Record
 from fcr_cli.methods.hierarchy.tree import Tree
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.views import pictures
+from fcr_cli.views.listing import Scene, table_cells
+from fcr_cli.views.real_units import areas_on_the_ground
 
 if TYPE_CHECKING:
     from fcr_cli.classes.model import Named
@@ -30,13 +31,19 @@ class SegmentedImage:
     found: Segmentation
     rgb: np.ndarray
     raster: Raster
-    source: Path
-    place: Georeference | None
+    source: Path  # of the picture that shapes belong to
+    scene: Scene
     tolerance: float | None
     command: str  # that makes this hierarchy
-    pixel_size: PixelSize | None
     folder: Path  # of the outputs
-    named: "Named | None"
+
+    @property
+    def named(self) -> "Named | None":
+        return self.scene.named
+
+    @property
+    def geotags(self) -> Tags:
+        return self.scene.place.tags if self.scene.place else ()
 
     @property
     def labels(self) -> np.ndarray:
@@ -54,44 +61,48 @@ class SegmentedImage:
         return outlines(self.labels, self.tolerance)
 
     @cached_property
+    def ground(self) -> np.ndarray:
+        """Each region's square metres, if it has any."""
+        if self.scene.place and self.scene.has_ground:
+            return areas_on_the_ground(self.labels, self.scene.place)
+        return np.zeros(0)
+
+    @cached_property
     def columns(self) -> dict[str, Any]:
         """Of the regions table."""
-        from fcr_cli.views.real_units import map_columns, size_columns
         from fcr_cli.views.region_table import region_columns
 
-        columns = region_columns(self.labels, self.raster, self.rgb)
-        if self.place and self.place.is_read:
-            columns |= map_columns(columns, self.labels, self.place)
-        elif self.pixel_size:
-            columns |= size_columns(columns, self.pixel_size)
-        return {"label": None} | (self.named.columns() if self.named else {}) | columns
+        return self.scene.table(region_columns(self.labels, self.raster, self.rgb), self.ground)
 
 
 def labels(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    return label_bytes(result.labels, suffix, record, result.place.tags if result.place else ())
+    return label_bytes(result.labels, suffix, record, result.geotags)
 
 
 def classes(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    from fcr_cli.files.classes.class_maps import About, class_map_bytes
-    from fcr_cli.views.class_views import class_totals, class_values
-    from fcr_cli.views.real_units import real_areas
+    from fcr_cli.files.classes.class_maps import class_map_bytes
+    from fcr_cli.views.class_views import about_classes, class_values
 
-    named = result.named
-    assert named
-    areas = real_areas(result.labels, result.place, result.pixel_size)
-    about, values = (
-        About(named.legend, class_totals(named, areas)),
-        class_values(result.labels, named),
-    )
-    return class_map_bytes(values, about, suffix, record, result.place.tags if result.place else ())
+    assert result.named
+    about = about_classes(result.scene, np.bincount(result.labels.reshape(-1))[1:], result.ground)
+    values = class_values(result.labels, result.named)
+    return class_map_bytes(values, about, suffix, record, result.geotags)
 
 
 def overlay(result: SegmentedImage, record: Record, suffix: str) -> bytes:
-    if result.named:
+    return png_bytes(overlay_picture(result.labels, result.rgb, result.named), record)
+
+
+def overlay_picture(labels: np.ndarray, rgb: np.ndarray, named: "Named | None") -> np.ndarray:
+    if named:
         from fcr_cli.views.class_views import class_overlay
 
-        return png_bytes(class_overlay(result.labels, result.rgb, result.named), record)
-    return png_bytes(pictures.overlay(result.labels, result.rgb), record)
+        return class_overlay(labels, rgb, named)
+    return pictures.overlay(labels, rgb)
+
+
+def frame(result: SegmentedImage, record: Record, suffix: str) -> bytes:
+    return png_bytes(pictures.without_hidden(result.rgb, result.labels), record)
 
 
 def mean(result: SegmentedImage, record: Record, suffix: str) -> bytes:
@@ -118,22 +129,3 @@ def ucm2(result: SegmentedImage, record: Record, suffix: str) -> bytes:
 
 def regions(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     return table_file([list(result.columns), *table_cells(result.columns)], record)
-
-
-def table_cells(columns: dict[str, Any]) -> list[tuple]:
-    """The rows, as plain numbers and text."""
-    from fcr_cli.views.real_units import PLACES
-
-    cells = [
-        [float(f"{value:.12g}") if name in PLACES else _cell(value) for value in column]
-        for name, column in columns.items()
-    ]
-    return list(zip(*cells))
-
-
-def _cell(value: Any) -> object:
-    if isinstance(value, np.ndarray):
-        return " ".join(map(str, value.tolist()))
-    if isinstance(value, np.floating):  # six digits, and at least two decimals
-        return round(float(value), 2) if abs(value) >= 1e4 else float(f"{value:.6g}")
-    return value.item()

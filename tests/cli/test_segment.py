@@ -39,6 +39,7 @@ def test_the_default_outputs(photo):
 def test_every_output_holds_the_same_regions(photo):
     fcr("segment", "a.png", "-o", "out", "--method", "tree", "--save", "all")
     written = {f"a{each.ending}" for each in OUTPUTS.values() if not each.needs_classes}
+    written -= {"a.png"}  # which is for frames
     assert set(contents("out")) == written | {"data.yaml", ".a.txt.fcr-record"}
     assert all(read_record(Path("out", name)).fields["method"] == "tree" for name in written)
     labels = load("out/a.labels.png")

@@ -57,7 +57,7 @@ def tags(per_unit, unit):
 def test_a_pixels_size_is_what_the_file_states(tmp_path, options, size):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((8, 8), np.uint8), **options)
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
-        assert stated_pixel_size(tiff) == (size and pytest.approx(size))
+        assert stated_pixel_size(tiff, tiff.series[0]) == (size and pytest.approx(size))
 
 
 def test_a_micrographs_table_has_its_units(here):

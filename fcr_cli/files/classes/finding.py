@@ -17,7 +17,7 @@ from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.yolo import is_yolo
 from fcr_cli.files.names import files_under, image_name, normalised
 from fcr_cli.files.outputs import CLASS_MAP
-from fcr_cli.files.safety.records import is_sealed, read_record, recorded_bytes
+from fcr_cli.files.safety.records import is_unedited, read_record
 
 _OTHER_LAYERS = (".gpkg", ".shp", ".kml")
 # What programs add to an image's stem, in its own name or in that of its marks.
@@ -68,7 +68,7 @@ def _with_legend(path: Path) -> Path:
     record, other = read_record(path), path.with_name(image_name(path) + CLASS_MAP)
     if record and record.fields.get("kind") in ("classes", *_LABEL_MAPS) and other.is_file():
         made = read_record(other)
-        if made and made.has_same_regions(record) and is_sealed(path.read_bytes()):
+        if made and made.has_same_regions(record) and is_unedited(path):
             return other
     return path
 
@@ -96,7 +96,7 @@ def _chosen(files: list[Candidate]) -> Candidate:
     if len(files) == 1:
         return files[0]
     kinds = {each: kind for each in files if (kind := _kind(each))}
-    theirs = [e for e in files if e not in kinds or not is_sealed(recorded_bytes(e.path))]
+    theirs = [e for e in files if e not in kinds or not is_unedited(e.path)]
     if not all(map(may_be_photo, files)):
         theirs = [each for each in theirs if not may_be_photo(each)]
     if len(theirs) > 1:

@@ -102,7 +102,7 @@ def read_learned(path: Path) -> LearnedClasses:
                     raise ValueError("too large")
                 description = json.loads(archive.read(_DESCRIPTION))
             _check_usable(description)
-            if not is_sealed(content := path.read_bytes()):
+            if not is_sealed(io.BytesIO(content := path.read_bytes())):
                 raise FcrError("is damaged or was edited; copy it again, or learn it again")
             with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
                 model = _model(description, arrays)

@@ -17,7 +17,7 @@ from fcr_cli.files.datasets.labels import read_map
 from fcr_cli.files.datasets.looks import Looks, doubt
 from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.outputs import CLASS_MAP, LABELS_ENDINGS
-from fcr_cli.files.safety.records import Record, is_sealed, read_record
+from fcr_cli.files.safety.records import Record, is_unedited, read_record
 
 _BLACK = (0, 0, 0)
 
@@ -88,7 +88,7 @@ def _class_map(path: Path, legend: Legend, ignored: Ignored | None) -> Marks:
         regions = values = decoder.samples().values[..., 0]
     record = read_record(path)
     for beside, made in _label_maps_beside(path):
-        if record and made.has_same_regions(record) and is_sealed(path.read_bytes()):
+        if record and made.has_same_regions(record) and is_unedited(path):
             regions = np.ma.getdata(read_map(beside))
     numbers = compact(regions)
     owners = np.zeros(numbers.max() + 1, values.dtype)

@@ -24,7 +24,11 @@ from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.files.safety.records import read_record
 
 _PICTURE_ENDINGS = (
-    *(each.ending for each in OUTPUTS.values() if each.holds != "labels" and ".png" in each.ending),
+    *(
+        each.ending
+        for kind, each in OUTPUTS.items()
+        if each.holds != "labels" and ".png" in each.ending and kind != "frame"
+    ),
     ".cutout.png",
     ".mask.png",
 )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import shapely
@@ -27,17 +27,20 @@ _KIND = re.compile(rb'"type"\s*:\s*"Feature')
 _DEGREES = "OGC:CRS84"  # what a file is in unless it says otherwise
 
 
-def geojson_bytes(polygons: np.ndarray, properties: Iterable[dict], record: Record) -> bytes:
-    """`polygons` are shapely's."""
-    polygons = shapely.orient_polygons(polygons)
-    geometries = np.where(shapely.is_empty(polygons), "null", shapely.to_geojson(polygons))
-    features = ",\n".join(
-        f'{{"type":"Feature","properties":{json.dumps(own, separators=(",", ":"))},'
-        f'"geometry":{geometry}}}'
-        for own, geometry in zip(properties, geometries)
-    )
+def write_geojson(
+    file: BinaryIO, pieces: Iterable[tuple[np.ndarray, Iterable[dict]]], record: Record
+) -> None:
+    """From some of shapely's polygons at a time, with the properties of each."""
     head = f'"type":"FeatureCollection","made_by":{json.dumps(str(record))}'
-    return f'{{{head},"features":[\n{features}\n]}}\n'.encode()
+    file.write(f'{{{head},"features":[\n'.encode())
+    separator = ""
+    for polygons, properties in pieces:
+        for polygon, own in zip(shapely.orient_polygons(polygons), properties):
+            geometry = "null" if polygon.is_empty else shapely.to_geojson(polygon)
+            members = f'"properties":{json.dumps(own, separators=(",", ":"))},"geometry":{geometry}'
+            file.write(f'{separator}{{"type":"Feature",{members}}}'.encode())
+            separator = ",\n"
+    file.write(b"\n]}\n")
 
 
 def is_geojson(path: Path) -> bool:

@@ -2,12 +2,15 @@
 
 import sqlite3
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
+from fcr_cli.core.errors import Hindrance, describe
 from fcr_cli.files.safety.records import Record
 
 _LAYER = "regions"
@@ -20,6 +23,7 @@ _WGS84 = (
 )
 # The first table is on the second page, which is where a record is looked for.
 _SCHEMA = """
+PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
 PRAGMA page_size = 2048; PRAGMA application_id = 0x47504B47; PRAGMA user_version = 10200;
 CREATE TABLE gpkg_contents (
     table_name TEXT NOT NULL PRIMARY KEY, data_type TEXT NOT NULL, identifier TEXT UNIQUE,
@@ -39,38 +43,55 @@ CREATE TABLE gpkg_geometry_columns (
 _NO_DATE = "1970-01-01T00:00:00.000Z"  # so that reruns write equal files
 
 
-def geopackage_bytes(
-    polygons: np.ndarray,
-    types: Mapping[str, type],
-    rows: Sequence[Sequence[object]],
-    crs: str | None,
-    record: Record,
-) -> bytes:
-    """A row for each of shapely's `polygons`, with the columns of `types`. `crs` is WKT."""
+class Features(NamedTuple):
+    """A row for each of shapely's `polygons`, with the columns of `types`."""
+
+    polygons: np.ndarray
+    types: Mapping[str, type]
+    rows: Sequence[Sequence[object]]
+
+
+def write_geopackage(
+    path: Path, pieces: Iterable[Features], crs: str | None, record: Record
+) -> None:
+    """From at least one piece. `crs` is WKT."""
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as base:
+            _fill(base, pieces, crs, record)
+    except sqlite3.OperationalError as error:  # such as a full disk
+        raise Hindrance(describe(error)) from error
+
+
+def _fill(
+    base: sqlite3.Connection, pieces: Iterable[Features], crs: str | None, record: Record
+) -> None:
+    def insert(table: str, rows: Sequence[Sequence[object]]) -> None:
+        places = ",".join("?" * len(rows[0]))
+        base.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
+
     systems = [
         ("Undefined Cartesian SRS", _NO_SYSTEM, "NONE", _NO_SYSTEM, "undefined"),
         ("Undefined geographic SRS", 0, "NONE", 0, "undefined"),
         ("WGS 84", 4326, "EPSG", 4326, _WGS84),
     ]
     own = _system(crs) if crs else systems[0]
-    box = shapely.total_bounds(polygons).tolist() if len(polygons) else [None] * 4
-    columns = "".join(f', "{name}" {_TYPES[kind]}' for name, kind in types.items())
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as base:
-
-        def insert(table: str, rows: Sequence[Sequence[object]]) -> None:
-            places = ",".join("?" * len(rows[0]))
-            base.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
-
-        base.executescript(
-            f"{_SCHEMA} CREATE TABLE {_LAYER} "
+    base.executescript(_SCHEMA)
+    base.execute("BEGIN")
+    corners = []
+    for polygons, types, rows in pieces:
+        columns = "".join(f', "{name}" {_TYPES[kind]}' for name, kind in types.items())
+        base.execute(
+            f"CREATE TABLE IF NOT EXISTS {_LAYER} "
             f"(fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, geom POLYGON{columns})"
         )
-        insert("gpkg_contents", [(_LAYER, "features", _LAYER, str(record), _NO_DATE, *box, own[1])])
-        insert("gpkg_spatial_ref_sys", [(*each, None) for each in (*systems, own)])
-        insert("gpkg_geometry_columns", [(_LAYER, "geom", "POLYGON", own[1], 0, 0)])
         if rows:
             insert(_LAYER, [(None, _blob(p, own[1]), *row) for p, row in zip(polygons, rows)])
-        return base.serialize()
+            corners += list(shapely.total_bounds(polygons).reshape(2, 2))
+    box = [*np.min(corners, 0).tolist(), *np.max(corners, 0).tolist()] if corners else [None] * 4
+    insert("gpkg_contents", [(_LAYER, "features", _LAYER, str(record), _NO_DATE, *box, own[1])])
+    insert("gpkg_spatial_ref_sys", [(*each, None) for each in (*systems, own)])
+    insert("gpkg_geometry_columns", [(_LAYER, "geom", "POLYGON", own[1], 0, 0)])
+    base.execute("COMMIT")
 
 
 def _system(crs: str) -> tuple[str, int, str, int, str]:

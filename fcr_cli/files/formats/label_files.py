@@ -11,7 +11,7 @@ from fcr_cli.files.safety.records import Record
 
 WRITTEN_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".seg")
 _MAX_PNG_LABEL = 65535
-_ZERO_IS_NODATA = ("GDAL_NODATA", "s", 0, "0")
+ZERO_IS_NODATA = ("GDAL_NODATA", "s", 0, "0")
 
 
 def roomy_suffix(suffix: str, regions: int) -> str:
@@ -30,4 +30,4 @@ def label_bytes(labels: np.ndarray, suffix: str, record: Record, geotags: Tags =
     if suffix == ".npy":
         np.save(file := io.BytesIO(), labels)
         return file.getvalue() + f"\n{record}\n".encode()  # NumPy stops reading at the array's end
-    return tiff_bytes(labels, record, (*geotags, _ZERO_IS_NODATA) if geotags else ())
+    return tiff_bytes(labels, record, (*geotags, ZERO_IS_NODATA) if geotags else ())

@@ -12,10 +12,9 @@ import numpy as np
 
 from fcr_cli.core.errors import describe
 from fcr_cli.files.geo.sidecars import beside, has_map_boxes, sidecars
-from fcr_cli.files.images.decoder import MIRRORED, TRANSPOSED, UPSIDE_DOWN, Decoder
+from fcr_cli.files.images.decoder import MIRRORED, NEEDS_GEO, TRANSPOSED, UPSIDE_DOWN, Decoder
 from fcr_cli.files.images.geotags import Tags, dot_with, geotags_of
 
-_NEEDS_EXTRA = 'needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
 # Named, so that GDAL never takes a picture for a format that points to other files.
 _DRIVERS = {"TIFF": "GTiff", "MPO": "JPEG", "JPEG2000": "JP2OpenJPEG"}
 
@@ -49,10 +48,11 @@ class Georeference:
 def read_georeference(path: Path, decoder: Decoder) -> Georeference | None:
     """None for an ordinary picture. Call it before the pixels are decoded."""
     others = sidecars(path)
-    is_inside = bool(decoder.geotags) or (decoder.format == "JPEG2000" and has_map_boxes(path))
+    is_inside = bool(decoder.geotags) or decoder.is_placed
+    is_inside = is_inside or (decoder.format == "JPEG2000" and has_map_boxes(path))
     if not (others or is_inside):
         return None
-    cause = _NEEDS_EXTRA
+    cause = NEEDS_GEO
     if find_spec("rasterio"):
         try:
             return _from_gdal(path, decoder, others)

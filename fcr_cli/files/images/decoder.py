@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fcr_cli.core.pixels import Raster
+from fcr_cli.core.sizes import Shape
+from fcr_cli.core.tiles import Box
 from fcr_cli.files.images.geotags import Tags
 from fcr_cli.files.images.pixel_size import PixelSize
 
+UNKNOWN = "not an image that can be read; save it as PNG, JPEG or TIFF"
+NEEDS_GEO = 'needs the extra "geo"; in fcr\'s folder run `pip install ".[geo]"`'
 Resolution = tuple[float, float]  # pixels per inch, across and down the upright picture
 INCH, _CENTIMETRE = 2, 3  # as TIFF and EXIF number them
+_NEARLY_EXTREME = 0.999  # the lowest float is often written with too few digits
 _UNITS_PER_INCH = {INCH: 1, _CENTIMETRE: 2.54}
 # The EXIF orientations that need each step to be upright, in this order.
 TRANSPOSED, UPSIDE_DOWN, MIRRORED = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
@@ -30,7 +37,11 @@ class Decoder(ABC):
     format: str
     shape: tuple[int, ...]  # as stored: height, width and samples
     has_more_frames = False
+    is_chosen_frame = False  # so the user knows of the others
     geotags: Tags = ()
+    is_placed = False  # whether GDAL has found it to be georeferenced, in a format without tags
+    block: Shape | None = None  # the least that must be decoded at once; None is the whole image
+    files: Sequence[Path] = ()  # others that hold its pixels
 
     @abstractmethod
     def samples(self) -> Samples:
@@ -40,9 +51,26 @@ class Decoder(ABC):
     def raster(self) -> Raster:
         """The same with its meaning. An alpha channel that the chosen bands name is a band."""
 
+    def part(self, box: Box, is_padded: bool) -> Raster:
+        """A window of `raster`, from a file that has a `block`. `has_padding` tells `is_padded`."""
+        raise NotImplementedError
+
+    def lacks(self, box: Box) -> bool:
+        """Whether the file stores nothing for a window, whose pixels are then all alike."""
+        return False
+
+    def has_padding(self, values: np.ndarray) -> bool:
+        """Whether these samples, from all over the image, end with some that are no bands."""
+        return False
+
     def orientation(self) -> int:
         """EXIF's, by which the pixels are turned upright. Call it before reading them."""
         return 1
+
+    def upright_shape(self) -> Shape:
+        """Call it before reading the pixels."""
+        height, width = self.shape[:2]
+        return (width, height) if self.orientation() in TRANSPOSED else (height, width)
 
     def pixel_size(self) -> PixelSize | None:
         """What a micrograph states."""
@@ -54,7 +82,9 @@ class Decoder(ABC):
 
     def passed_over(self) -> list[str]:
         """What the file holds besides the pixels that are read, as notes for the user."""
-        return ["only the first frame was used"] if self.has_more_frames else []
+        if self.has_more_frames and not self.is_chosen_frame:
+            return ["only the first frame was used; --frames takes others"]
+        return []
 
     def remarks(self, raster: Raster) -> list[str]:
         """What the user must know of how the file was understood."""
@@ -76,6 +106,27 @@ def upright_resolution(stored: Sequence[float], unit: int, orientation: int) -> 
     if not (across > 0 and down > 0):
         return None
     return (down, across) if orientation in TRANSPOSED else (across, down)
+
+
+def differs_from(values: np.ndarray, nodata: float) -> np.ndarray:
+    """(H, W) bool: the pixels that have data, by GDAL's nodata value."""
+    is_float = values.dtype.kind == "f"
+    extreme = _NEARLY_EXTREME * float(np.finfo(values.dtype).max) if is_float else np.inf
+    absent = np.abs(values) > extreme if abs(nodata) > extreme else values == nodata
+    # Where nodata is 0 or 255, real colours have it in some of their bands.
+    is_colour = values.dtype.kind == "u" and nodata in (0, 255)
+    return ~reduce(np.logical_and if is_colour else np.logical_or, np.moveaxis(absent, 2, 0))
+
+
+def with_data_marked(
+    values: np.ndarray, alpha: np.ndarray | None, has_data: np.ndarray | None
+) -> Raster:
+    """The raster of plain bands, in which a pixel without data is transparent."""
+    causes = [] if alpha is None else ["transparent"]
+    if has_data is not None:
+        alpha = has_data if alpha is None else alpha * has_data
+        causes.append("marked as having no data")
+    return Raster(values, values, alpha, has_colours=False, alpha_means=" or ".join(causes))
 
 
 def at_full_depth(values: np.ndarray, top: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from fcr_cli.files.images.geotags import Tags
 from fcr_cli.files.safety.records import Record
 
 _LIBPNG_SIDE = 1_000_000  # it refuses more, where libspng does not
-_PNG_HEADER_SIZE = 33
+PNG_HEADER_SIZE = 33
 
 
 def tiff_bytes(pixels: np.ndarray, record: Record, tags: Tags = (), **options: object) -> bytes:
@@ -39,5 +39,5 @@ def png_bytes(pixels: np.ndarray, record: Record | None = None, chunks: bytes = 
 
 def png_with_record(encoded: bytes, record: Record, chunks: bytes = b"") -> bytes:
     putchunk(text := io.BytesIO(), b"tEXt", f"fcr\0{record}".encode())
-    header, rest = encoded[:_PNG_HEADER_SIZE], encoded[_PNG_HEADER_SIZE:]
+    header, rest = encoded[:PNG_HEADER_SIZE], encoded[PNG_HEADER_SIZE:]
     return b"".join([header, text.getvalue(), chunks, rest])

@@ -1,5 +1,6 @@
 """The picture of `--mask`: which pixels of an image it keeps."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,11 @@ class MaskFile:
 
     def kept(self, image: Raster) -> np.ndarray:
         """(H, W) bool. Where the file can be read in two ways, the user is asked."""
-        check_mask_size(self._opaque, image.colours.shape)
+        return self.kept_of(image.colours.shape, lambda: image)
+
+    def kept_of(self, shape: tuple[int, ...], image: Callable[[], Raster]) -> np.ndarray:
+        """As `kept`, for an image that is read only if the mask may be a cut-out of it."""
+        check_mask_size(self._opaque, shape)
         if self._by:
             return self._opaque if self._by == "alpha" else self._bright
         if self._is_inverted:
@@ -59,7 +64,7 @@ class MaskFile:
                 "--mask-by nonzero, or what it shows white with --mask-by brightness"
             )
         if self._dark().any() and not self._opaque.all():
-            if not self._bright.any() or self._is_cut_from(image):
+            if not self._bright.any() or self._is_cut_from(image()):
                 return self._opaque
             if self._is_coloured():
                 raise FcrError(

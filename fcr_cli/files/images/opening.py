@@ -13,15 +13,23 @@ import numpy as np
 from PIL import Image
 
 from fcr_cli.core.errors import FcrError, about, describe
-from fcr_cli.core.limits import check_size, memory_for, too_large
-from fcr_cli.core.pixels import Conversion, Picture, Raster
+from fcr_cli.core.limits import MAX_PIXELS, check_size, memory_for, too_large
+from fcr_cli.core.pixels import Conversion, Picture, Raster, Scaling
 from fcr_cli.core.settings import Settings
-from fcr_cli.files.images.decoder import Decoder
+from fcr_cli.files.images.decoder import UNKNOWN, Decoder
 from fcr_cli.files.images.decoders import NetpbmDecoder, PillowDecoder
-from fcr_cli.files.names import HEIC_SUFFIXES, RAW_SUFFIXES
+from fcr_cli.files.names import (
+    GDAL_SUFFIXES,
+    HEIC_SUFFIXES,
+    IS_VIDEO,
+    PHOTO_SUFFIXES,
+    RAW_SUFFIXES,
+    VIDEO_SUFFIXES,
+)
 
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_MARKS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis")
+_JPEG_2000 = (".jp2", ".j2k", ".jpx")
 _BYTES_PER_PIXEL, _BYTES_PER_SAMPLE = 4, 4  # at the peak of decoding
 
 
@@ -31,11 +39,49 @@ def open_image(path: Path, bands: Sequence[int] | None = None) -> Iterator[Decod
 
     `bands` are those that the user named, which may be pages, or marked as alpha.
     """
-    with about(path), path.open("rb") as file:
-        yield _decoder(file, path.suffix.lower(), bands)
+    with about(path), open_any_size(path, bands) as decoder:
+        check_size(decoder.shape[1], decoder.shape[0])
+        yield decoder
+
+
+@contextmanager
+def open_any_size(path: Path, bands: Sequence[int] | None) -> Iterator[Decoder]:
+    with path.open("rb") as file:
+        if not _is_for_gdal(file, path):
+            yield _decoder(file, path.suffix.lower(), bands)
+            return
+    from fcr_cli.files.images.gdal import open_with_gdal
+
+    with open_with_gdal(path, bands) as decoder:
+        yield decoder
+
+
+def is_tiff(head: bytes) -> bool:
+    return head.startswith(_TIFF_MARKS)
+
+
+def _is_for_gdal(file: BinaryIO, path: Path) -> bool:
+    """By its suffix, or as a last resort. A file that is named as a picture never is."""
+    suffix, head = path.suffix.lower(), file.peek(32)  # type: ignore[attr-defined]
+    if suffix in GDAL_SUFFIXES and head and not is_tiff(head):
+        return True
+    if suffix in VIDEO_SUFFIXES:
+        raise FcrError(IS_VIDEO)
+    if suffix in _JPEG_2000 and find_spec("rasterio"):
+        with decoding():
+            height, width, _ = PillowDecoder(file).shape
+        return height * width > MAX_PIXELS
+    if suffix in PHOTO_SUFFIXES | HEIC_SUFFIXES | RAW_SUFFIXES or not find_spec("rasterio"):
+        return False
+    try:
+        _decoder(file, suffix, None)
+    except FcrError as error:
+        return str(error) == UNKNOWN
+    return False
 
 
 def _decoder(file: BinaryIO, suffix: str, bands: Sequence[int] | None) -> Decoder:
+    file.seek(0)
     if not (head := file.read(32)):
         raise FcrError("the file is empty; copy or save it again")
     if suffix in RAW_SUFFIXES:  # many would open as their thumbnail
@@ -43,30 +89,34 @@ def _decoder(file: BinaryIO, suffix: str, bands: Sequence[int] | None) -> Decode
     if head[4:12] in _HEIC_MARKS or suffix in HEIC_SUFFIXES:
         _register_heic()
     file.seek(0)
-    decoder: Decoder
     with decoding():
-        if head.startswith(_TIFF_MARKS):
+        if is_tiff(head):
             from fcr_cli.files.images.tiff import TiffDecoder
+            from fcr_cli.files.images.tiff_pages import Stack
 
-            decoder = TiffDecoder(file, bands)
-        elif re.match(rb"P[1-7Ff]\s", head):
-            decoder = NetpbmDecoder(file, bands)
-        else:
-            decoder = PillowDecoder(file, bands)
-    check_size(decoder.shape[1], decoder.shape[0])
-    return decoder
+            return TiffDecoder(Stack(file, bands))
+        if re.match(rb"P[1-7Ff]\s", head):
+            return NetpbmDecoder(file, bands)
+        return PillowDecoder(file, bands)
 
 
 def decoded(
-    decoder: Decoder, settings: Settings, keep: Callable[[Raster], np.ndarray] | None = None
+    decoder: Decoder,
+    settings: Settings,
+    keep: Callable[[Raster], np.ndarray] | None = None,
+    scaling: Scaling | None = None,
 ) -> tuple[Raster, Conversion]:
     """The file's own values, and the picture of them. `keep` gives the mask for a raster."""
-    height, width, samples = decoder.shape
-    needed = height * width * (_BYTES_PER_PIXEL + _BYTES_PER_SAMPLE * max(samples, 3))
-    with memory_for(needed, "shrink the image first"):
+    check_size(decoder.shape[1], decoder.shape[0])
+    with memory_for(bytes_to_decode(decoder.shape), "shrink the image first"):
         with decoding():
             raster = decoder.raster()
-        return raster, raster.converted(keep(raster) if keep else None, settings)
+        return raster, raster.converted(keep(raster) if keep else None, settings, scaling)
+
+
+def bytes_to_decode(shape: tuple[int, ...]) -> int:
+    height, width, samples = shape
+    return height * width * (_BYTES_PER_PIXEL + _BYTES_PER_SAMPLE * max(samples, 3))
 
 
 def read_picture(given: Any, settings: Settings = Settings()) -> Picture:
@@ -95,7 +145,7 @@ def decoding() -> Iterator[None]:
     except Image.DecompressionBombError:
         raise too_large("the image") from None
     except Image.UnidentifiedImageError:
-        raise FcrError("not an image that can be read; save it as PNG, JPEG or TIFF") from None
+        raise FcrError(UNKNOWN) from None
     except Exception as error:  # decoders raise every kind
         raise FcrError(f"damaged or cut short ({describe(error)}); copy it again") from error
 

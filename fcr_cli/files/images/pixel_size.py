@@ -1,4 +1,4 @@
-"""The size of a micrograph's pixels, from a TIFF's OME, ImageJ or resolution tags."""
+"""The size of a micrograph's pixels, from a TIFF's OME, ImageJ, Aperio or resolution tags."""
 
 import re
 from typing import Any, NamedTuple
@@ -30,11 +30,13 @@ class PixelSize(NamedTuple):
         return (self.width * self.height) ** 0.5 * _METRES[self.unit]
 
 
-def stated_pixel_size(tiff: Any) -> PixelSize | None:
-    """The pixel size of the first image in one of tifffile's files, as stored."""
-    if size := _from_ome(tiff.ome_metadata or ""):
+def stated_pixel_size(tiff: Any, series: Any) -> PixelSize | None:
+    """The pixel size of one of the images in a file of tifffile's, as stored."""
+    if size := _from_ome(ome_pixels(tiff, series)):
         return size
-    tags = tiff.pages.first.tags
+    tags = series.keyframe.tags
+    if tiff.is_svs and (found := re.search(r"\|MPP = (\d+\.?\d*)", series.keyframe.description)):
+        return _size(float(found[1]), "um", float(found[1]), "um")
     width, height = (_step(tags.valueof(name)) for name in ("XResolution", "YResolution"))
     imagej = tiff.imagej_metadata or {}
     if unit := imagej.get("unit"):
@@ -49,15 +51,24 @@ def stated_pixel_size(tiff: Any) -> PixelSize | None:
     return PixelSize(width * 1e6, height * 1e6, "um") if width < _FINEST_PRINT else None
 
 
-def _from_ome(text: str) -> PixelSize | None:
+def ome_pixels(tiff: Any, series: Any) -> Any:
+    """The XML element that describes one of the images of an OME-TIFF, or None."""
     from xml.etree import ElementTree
 
     try:
-        pixels = next(ElementTree.fromstring(text).iterfind(".//{*}Pixels")).attrib
+        images = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")
+        return images[tiff.series.index(series)]
+    except (ElementTree.ParseError, IndexError):
+        return None
+
+
+def _from_ome(element: Any) -> PixelSize | None:
+    pixels = {} if element is None else element.attrib
+    try:
         width, unit = pixels["PhysicalSizeX"], pixels.get("PhysicalSizeXUnit", "um")
         height, height_unit = pixels["PhysicalSizeY"], pixels.get("PhysicalSizeYUnit", "um")
         return _size(float(width), unit, float(height), height_unit)
-    except (ElementTree.ParseError, StopIteration, KeyError, ValueError):
+    except (KeyError, ValueError):
         return None
 
 

@@ -1,7 +1,6 @@
 """TIFF, through tifffile."""
 
-from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -12,17 +11,21 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Raster
 from fcr_cli.core.profiles import fitting, in_srgb, transformed
+from fcr_cli.core.tiles import Box
 from fcr_cli.files.images.decoder import (
     Decoder,
     Resolution,
     Samples,
     at_full_depth,
+    differs_from,
     upright,
     upright_resolution,
+    with_data_marked,
 )
 from fcr_cli.files.images.geotags import geotags_of
 from fcr_cli.files.images.pixel_size import PixelSize, stated_pixel_size
-from fcr_cli.files.images.tiff_pages import FirstFrame
+from fcr_cli.files.images.tiff_pages import Frame, Stack
+from fcr_cli.files.images.tiff_windows import block_of, lacks, read_window
 
 _COLOUR_SAMPLES = {
     **dict.fromkeys([PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE], 1),
@@ -32,23 +35,22 @@ _COLOUR_SAMPLES = {
 }
 _PLAIN = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
-_NEARLY_EXTREME = 0.999  # the lowest float is often written with too few digits
 
 
 class TiffDecoder(Decoder):
     format = "TIFF"
 
-    def __init__(self, file: BinaryIO, bands: Sequence[int] | None = None) -> None:
-        self._file = tiff = tifffile.TiffFile(file, name="")
-        self._page = page = tiff.series[0].keyframe
-        self._bands, self._frame = bands, FirstFrame(tiff.series[0], bands)
-        self.shape = self._frame.shape
-        self.has_more_frames = self._frame.has_more or any(
-            not (each.keyframe.is_reduced or each.keyframe.is_mask) for each in tiff.series[1:]
-        )
+    def __init__(self, stack: Stack, number: int = 1) -> None:
+        """Of the frame with that number."""
+        self._file, self._bands = stack.file, stack.bands
+        self._frame: Frame = stack.frame(number)
+        self._page = page = self._frame.series.keyframe
+        self.shape, self.has_more_frames = self._frame.shape, stack.count > 1
         self.geotags = geotags_of(page)
+        if self.orientation() not in range(2, 9) and not self._frame.are_rows:
+            self.block = block_of(page)
 
-    def samples(self) -> Samples:
+    def samples(self, box: Box | None = None) -> Samples:
         page, palette = self._page, None
         if page.dtype.kind == "f" and (nodata := self._nodata()) is not None:
             # It fills the tiles that a sparse file lacks, and tifffile rejects the lowest float.
@@ -56,26 +58,38 @@ class TiffDecoder(Decoder):
         if page.photometric == PHOTOMETRIC.PALETTE:
             is_deep = page.colormap.max() > 255
             palette = (page.colormap.T >> 8 if is_deep else page.colormap.T).astype(np.uint8)
-        return Samples(upright(self._frame.read(), self.orientation()), palette)
+        return Samples(upright(self._frame.read(box), self.orientation()), palette)
 
     def raster(self) -> Raster:
+        return self._raster(None, None)
+
+    def part(self, box: Box, is_padded: bool) -> Raster:
+        return self._raster(box, is_padded)
+
+    def lacks(self, box: Box) -> bool:
+        return not self._mask() and all(lacks(page, box) for page in self._frame.pages())
+
+    def has_padding(self, values: np.ndarray) -> bool:
+        """As RGBX has."""
+        count = _COLOUR_SAMPLES[self._page.photometric]
+        extra = values[..., count:]
+        return count > 1 and not self._bands and extra.size > 0 and (extra == extra[0, 0]).all()
+
+    def _raster(self, box: Box | None, is_padded: bool | None) -> Raster:
         page = self._page
         if (count := _COLOUR_SAMPLES.get(page.photometric)) is None:
             raise FcrError("its kind of colours cannot be read; export it as RGB or grey")
-        values, palette = self.samples()
-        has_data, alpha, causes = self._has_data(values), None, []
+        values, palette = self.samples(box)
+        has_data, alpha = self._has_data(values, box), None
         if (at := self._alpha_sample()) is not None:
             # What follows alpha is a drawing program's selections, not bands.
             values, alpha = values[..., :at], values[..., at]
             if page.extrasamples[at - count] == EXTRASAMPLE.ASSOCALPHA:
                 values = self._unmultiplied(values, alpha)
-            alpha, causes = at_full_depth(alpha, self._white(alpha)), ["transparent"]
-        if has_data is not None:
-            alpha = has_data if alpha is None else alpha * has_data
-            causes.append("marked as having no data")
-        if count > 1 and not self._bands and (values[..., count:] == values[0, 0, count:]).all():
-            values = values[..., :count]  # padding, as in RGBX
-        raster = Raster(values, values, alpha, has_colours=False, alpha_means=" or ".join(causes))
+            alpha = at_full_depth(alpha, self._white(alpha))
+        if self.has_padding(values) if is_padded is None else is_padded:
+            values = values[..., :count]
+        raster = with_data_marked(values, alpha, has_data)
         if values.shape[2] != count:
             return raster
         colours = self._colours(values, palette)
@@ -90,7 +104,7 @@ class TiffDecoder(Decoder):
         return raster._replace(has_colours=page.photometric in _PLAIN)
 
     def pixel_size(self) -> PixelSize | None:
-        return stated_pixel_size(self._file)
+        return stated_pixel_size(self._file, self._frame.series)
 
     def resolution(self) -> Resolution | None:
         page = self._page
@@ -99,10 +113,10 @@ class TiffDecoder(Decoder):
         return upright_resolution(page.resolution, page.resolutionunit, self.orientation())
 
     def passed_over(self) -> list[str]:
-        if count := self._frame.possible_bands:
+        if (count := self._frame.possible_bands) and not self.is_chosen_frame:
             return [
                 f"only the first frame of {count} was used; if they are bands, list them, "
-                "as in --bands 1,2"
+                "as in --bands 1,2, and if they are not, --frames takes the others"
             ]
         return super().passed_over()
 
@@ -131,19 +145,18 @@ class TiffDecoder(Decoder):
         text = self._page.tags.valueof("GDAL_NODATA")
         return None if text is None else float(text.replace(",", "."))
 
-    def _has_data(self, values: np.ndarray) -> np.ndarray | None:
+    def _has_data(self, values: np.ndarray, box: Box | None) -> np.ndarray | None:
         """By GDAL's nodata value, or by its mask."""
         if (nodata := self._nodata()) is not None:
-            is_float = values.dtype.kind == "f"
-            extreme = _NEARLY_EXTREME * float(np.finfo(values.dtype).max) if is_float else np.inf
-            absent = np.abs(values) > extreme if abs(nodata) > extreme else values == nodata
-            # Where nodata is 0 or 255, real colours have it in some of their bands.
-            is_colour = values.dtype.kind == "u" and nodata in (0, 255)
-            return ~(absent.all(axis=2) if is_colour else absent.any(axis=2))
-        for each in self._file.series[1:]:
-            if each.keyframe.is_mask and each.keyframe.shape == self.shape[:2]:
-                return upright(each.keyframe.asarray(), self.orientation()) > 0
-        return None
+            return differs_from(values, nodata)
+        if not (mask := self._mask()):
+            return None
+        stored = read_window(mask, box)[0, ..., 0] if box else mask.asarray()
+        return upright(stored, self.orientation()) > 0
+
+    def _mask(self) -> Any:
+        pages = (each.keyframe for each in self._file.series[1:])
+        return next((p for p in pages if p.is_mask and p.shape == self.shape[:2]), None)
 
     def _white(self, values: np.ndarray) -> int:
         return 1 if values.dtype.kind == "f" else 2 ** int(np.max(self._page.bitspersample)) - 1

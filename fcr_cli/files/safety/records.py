@@ -1,25 +1,31 @@
 """The line of text in every output that says how it was made. docs/files.md has the format."""
 
 import hashlib
+import io
 import os
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from fcr_cli import __version__
 from fcr_cli.core.settings import Settings
 
 FORMAT = 2
 _PATTERN = re.compile(rb"fcr-record ((?:\w+=[\w.+/-]* )+);")
+_WITH_SUM = re.compile(rb"fcr-record (?:\w+=[\w.+/-]* )+sum=\w{16} ;")
 _SEARCHED = 4096  # bytes at each end of a file
+_CHUNK = 1 << 22  # bytes of a file in memory at a time
 _BLANK_SUM = "0" * 16
 _PNG_MARK, _PNG_KEY, _PNG_CRC_SIZE = b"\x89PNG", b"tEXtfcr\0", 4
 # What differs between the files of one run, or does not change the labels.
 _OF_THE_FILE = (
     "format", "version", "input", "source", "suffix", "place", "mask", "kind", "count", "tolerance",
     "sum", "share", "files", "clicks", "alone", "at", "not", "box", "crop", "background",
+    "frame",
 )  # fmt: skip
 
 
@@ -91,10 +97,11 @@ def as_files(path: Path, content: bytes) -> dict[Path, bytes]:
     return {path: content}
 
 
-def recorded_bytes(path: Path) -> bytes:
-    """A file's content with its record, wherever that lies."""
-    beside = record_beside(path)
-    return (beside.read_bytes() if beside and beside.is_file() else b"") + path.read_bytes()
+def open_recorded(path: Path) -> BinaryIO:
+    """A file with its record, wherever that lies."""
+    if (beside := record_beside(path)) and beside.is_file():
+        return io.BytesIO(beside.read_bytes() + path.read_bytes())
+    return path.open("rb")
 
 
 def read_record(path: Path) -> Record | None:
@@ -115,25 +122,72 @@ def without_record(content: bytes) -> bytes:
     return _PATTERN.sub(b"", content, count=1)
 
 
-def sealed(content: bytes) -> bytes:
-    """The file with the checksum of all else in its record, so that any later edit shows."""
-    found = _PATTERN.search(content)
-    assert found
-    is_png = content.startswith(_PNG_MARK)
-    at = found.end() - len(" ;") - len(_BLANK_SUM)
-    rest = memoryview(content)[found.end() + (_PNG_CRC_SIZE if is_png else 0) :]
-    digest = hashlib.sha256(content[:at])
-    digest.update(rest)
-    head = content[:at] + digest.hexdigest()[: len(_BLANK_SUM)].encode() + b" ;"
+def find_record(
+    file: BinaryIO, pattern: re.Pattern = _PATTERN
+) -> tuple[re.Match[bytes], int] | None:
+    """The first record anywhere in a file, and where it ends."""
+    for start in range(0, file.seek(0, os.SEEK_END), _CHUNK):
+        file.seek(start)
+        if found := pattern.search(file.read(_CHUNK + _SEARCHED)):
+            return found, start + found.end()
+    return None
+
+
+def _seal_of(file: BinaryIO) -> tuple[int, bytes] | None:
+    """Where the record's checksum lies, and the bytes that belong there."""
+    if not (located := find_record(file, _WITH_SUM)):
+        return None
+    line, end = located[0][0], located[1]
+    at, digest = end - len(" ;") - len(_BLANK_SUM), hashlib.sha256()
+    file.seek(0)
+    is_png = file.read(len(_PNG_MARK)) == _PNG_MARK
+    file.seek(0)
+    for start in range(0, at, _CHUNK):
+        digest.update(file.read(min(_CHUNK, at - start)))
+    file.seek(end + (_PNG_CRC_SIZE if is_png else 0))
+    while chunk := file.read(_CHUNK):
+        digest.update(chunk)
+    seal = digest.hexdigest()[: len(_BLANK_SUM)].encode() + b" ;"
     if is_png:  # it has its own checksum of the record
-        head += zlib.crc32(head[found.start() - len(_PNG_KEY) :]).to_bytes(_PNG_CRC_SIZE)
-    return b"".join([head, rest])
+        seal += zlib.crc32(_PNG_KEY + line[: -len(seal)] + seal).to_bytes(_PNG_CRC_SIZE)
+    return at, seal
 
 
-def is_sealed(content: bytes) -> bool:
+def seal(file: BinaryIO) -> None:
+    """Put the checksum of all else into the file's record, so that any later edit shows."""
+    found = _seal_of(file)
+    assert found
+    file.seek(found[0])
+    file.write(found[1])
+
+
+def sealing(write: Callable[[Path], None]) -> Callable[[Path], None]:
+    """A writer of the same file, sealed."""
+
+    def write_sealed(path: Path) -> None:
+        write(path)
+        with path.open("r+b") as file:
+            seal(file)
+
+    return write_sealed
+
+
+def sealed(content: bytes) -> bytes:
+    seal(file := io.BytesIO(content))
+    return file.getvalue()
+
+
+def is_sealed(file: BinaryIO) -> bool:
     """Whether it has a record, and has not changed since that was written."""
-    made = record_in(content)
-    return bool(made and "sum" in made.fields and sealed(content) == content)
+    if not (found := _seal_of(file)):
+        return False
+    file.seek(found[0])
+    return file.read(len(found[1])) == found[1]
+
+
+def is_unedited(path: Path) -> bool:
+    with open_recorded(path) as file:
+        return is_sealed(file)
 
 
 def path_digest(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Write files whole or not at all."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +10,18 @@ from fcr_cli.core.errors import FcrError, about, describe
 _DRAFTS = ".fcr-{}.part"
 
 
-def write_whole(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
-    """No file takes its name until all are on disk and the `outdated` ones are gone."""
-    drafts = {path: _draft_in(path.parent) for path in contents}
+# A file's bytes; or, if they are too many to hold, what writes them to a new file at a given path.
+Content = bytes | Callable[[Path], None]
+
+
+def write_whole(
+    contents: Mapping[Path, Content], outdated: Iterable[Path] = (), folder: Path | None = None
+) -> None:
+    """No file takes its name until all are on disk and the `outdated` ones are gone.
+
+    Until then they lie in `folder`, which is on the same disk, or else beside their places.
+    """
+    drafts = {path: _draft_in(folder or path.parent) for path in contents}
     try:
         for path, draft in drafts.items():
             with about(path):
@@ -34,8 +43,11 @@ def _draft_in(folder: Path) -> Path:
     return folder / _DRAFTS.format(os.urandom(8).hex())
 
 
-def _write_draft(draft: Path, content: bytes) -> None:
+def _write_draft(draft: Path, content: Content) -> None:
     draft.parent.mkdir(parents=True, exist_ok=True)
+    if callable(content):
+        content(draft)
+        return
     with draft.open("xb") as file:
         file.write(content)
 

@@ -9,6 +9,8 @@ from fcr_cli.core.sizes import fitted
 from fcr_cli.kernels.regions import parts_of, region_borders, relabelled, renumber
 from fcr_cli.methods.hierarchy.resampling import doubled, halved, snap_borders
 
+_SLIVER = 4  # pixels at the work size
+
 
 class Pyramid:
     """A picture, its halvings, and `work`: the picture at the work size."""
@@ -41,15 +43,10 @@ class Pyramid:
             under = (2 * places + 1) * step * work_shape[axis] // (2 * self._shape[axis])
             # Rounded sizes must not make this skip a line, which could cut a region in two.
             labels = labels.take(np.minimum(under, places.clip(max=work_shape[axis] - 1)), axis)
-        for depth, (rgb, visible) in reversed(list(enumerate(self.levels))):
-            if depth < len(self.levels) - 1:
-                labels = doubled(labels, rgb.shape)
-            if visible is not None:
-                labels *= visible
-            snap_borders(labels, rgb, sweeps=1 if depth == 0 and step > 2 else 2)
+        labels = sharpened(labels, self.levels)
         if self.keeps_regions:
             return labels
-        return _without_slivers(labels, 4 * labels.size / np.prod(work_shape))
+        return without_slivers(labels, labels.size / np.prod(work_shape))
 
     def regions(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Connected `labels` at full size, numbered afresh; and each new number's old one."""
@@ -59,6 +56,17 @@ class Pyramid:
         return parts_of(large)
 
 
+def sharpened(labels: np.ndarray, levels: list[Picture]) -> np.ndarray:
+    """From the size of a picture's last halving to its own, with borders that follow its edges."""
+    for depth, (rgb, visible) in reversed(list(enumerate(levels))):
+        if depth < len(levels) - 1:
+            labels = doubled(labels, rgb.shape)
+        if visible is not None:
+            labels *= visible
+        snap_borders(labels, rgb, sweeps=1 if depth == 0 and len(levels) > 2 else 2)
+    return labels
+
+
 def filled(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     """Each hidden pixel takes the value of the nearest visible one."""
     if visible is None:
@@ -66,14 +74,14 @@ def filled(values: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     return values[tuple(nearest_marked(visible))]
 
 
-def _without_slivers(labels: np.ndarray, least_area: float) -> np.ndarray:
+def without_slivers(labels: np.ndarray, work_pixel_area: float) -> np.ndarray:
     """Give the scraps that a mask's edge cut off a region to a neighbour."""
     parts, owners = parts_of(labels)
     pairs = region_borders(parts, len(owners) - 1).pairs
     areas = np.bincount(parts.reshape(-1))
     main_areas = np.zeros(owners.max() + 1, areas.dtype)
     np.maximum.at(main_areas, owners, areas)
-    scrap = areas < np.minimum(main_areas[owners], least_area)
+    scrap = areas < np.minimum(main_areas[owners], _SLIVER * work_pixel_area)
     for first, second in (pairs.T, pairs.T[::-1]):
         moved = scrap[first] & ~scrap[second]
         owners[first[moved]] = owners[second[moved]]

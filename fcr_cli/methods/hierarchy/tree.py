@@ -130,11 +130,9 @@ class Tree:
             steps = self._steps_to(DEFAULT_SCALE if wanted.scale is None else wanted.scale)
         elif wanted.regions > self._count:
             return subdivided(self._pieces, self.rgb, wanted.regions)
-        elif (steps := self._count - wanted.regions) > len(self._merges):
-            raise FcrError(
-                f"the visible pixels form {self._count - len(self._merges)} separate parts, "
-                f"so there cannot be only {wanted.regions} connected regions; ask for more"
-            )
+        else:
+            check_separate_parts(self._count - len(self._merges), wanted.regions)
+            steps = self._count - wanted.regions
         return relabelled(self._pieces, after_merges(self._count, self._merges[:steps]))
 
     def _steps_to(self, scale: float) -> int:
@@ -255,6 +253,14 @@ class Tree:
             trimmed = Tree.trusted(pieces, merges.astype(np.int32), tree._levels[~early])
             self._trimmed = min_size, trimmed
         return self._trimmed[1]
+
+
+def check_separate_parts(parts: int, regions: int) -> None:
+    if regions < parts:
+        raise FcrError(
+            f"the visible pixels form {parts} separate parts, "
+            f"so there cannot be only {regions} connected regions; ask for more"
+        )
 
 
 def spanned(pieces: np.ndarray, pairs: np.ndarray, levels: np.ndarray) -> Tree:

@@ -5,6 +5,7 @@ they reach the top of the heap or the region has grown by a fixed factor, so tha
 can swallow many small ones in about n log n steps.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from fcr_cli.methods.tree.rule import HIDDEN, Rule, judge
 from fcr_cli.methods.tree.sums import AREA, LENGTH, RIM, Sums, summarise
 
 _GROWTH = 1.2
-_TICKS, _MAX_ODDS = 2**20, 64  # log odds are fixed-point in heap keys
+_TICKS, MAX_ODDS = 2**20, 64  # log odds are fixed-point in heap keys
+_DELAY = 3 * MAX_ODDS  # added to the odds of a merge that lies past the cut
 _BORDER_BITS = 32  # the low ones of a key
 _DEAD = -1
 
@@ -28,6 +30,25 @@ class History(NamedTuple):
     odds: np.ndarray  # the log odds of each merge
     features: np.ndarray  # of the pairs that were scored, if asked for
     scored: np.ndarray  # (pairs, 3): the two regions, and the number of merges before
+
+
+class Terms(NamedTuple):
+    """Merges are past the cut if they have higher odds and join no region under `least_area`.
+
+    Those wait for all others, and their odds are given as more than `MAX_ODDS`.
+    """
+
+    whole: float  # the area that sizes are shares of
+    cut: float = math.inf
+    least_area: float = 0.0
+
+
+class Waiting(NamedTuple):
+    """By region, where the graph is only a part of the picture's."""
+
+    # Such a region may have a better partner elsewhere, and so may any whose best partner it is.
+    is_frozen: np.ndarray
+    since: np.ndarray  # the odds of the merge that made it, before which it cannot merge again
 
 
 class _Lists(NamedTuple):
@@ -51,10 +72,19 @@ class _Graph(NamedTuple):
     scored_at: np.ndarray  # by border: the number of merges then
 
 
-def agglomerate(sums: Sums, pairs: np.ndarray, rule: Rule, log: int = 0) -> History:
-    """Keep up to `log` scored pairs, for training."""
+def agglomerate(
+    sums: Sums,
+    pairs: np.ndarray,
+    rule: Rule,
+    log: int = 0,
+    terms: Terms | None = None,
+    waiting: Waiting | None = None,
+) -> History:
+    """Keep up to `log` scored pairs, for training. More regions may get frozen in `waiting`."""
     of_regions, count = sums.of_regions.copy(), len(sums.of_regions)
-    of_regions[0, AREA] = of_regions[1:, AREA].sum(dtype=np.float64)  # sizes are relative to it
+    terms = terms or Terms(of_regions[1:, AREA].sum(dtype=np.float64))
+    waiting = waiting or Waiting(np.zeros(count, bool), np.full(count, -np.inf))
+    of_regions[0, AREA] = terms.whole
     features = feature_count(len(sums.ends) - 1)
     graph = _Graph(
         of_regions,
@@ -77,6 +107,8 @@ def agglomerate(sums: Sums, pairs: np.ndarray, rule: Rule, log: int = 0) -> Hist
         graph,
         _Lists(owners, before, after, np.full(count, END), np.zeros(count, np.int64)),
         rule,
+        Terms(*map(float, terms)),
+        waiting,
         np.arange(len(pairs)),
         np.zeros(3 * len(pairs) + 2, np.int64),
         np.ones(whole_vectors(features) + sum(HIDDEN), np.float32),
@@ -156,7 +188,9 @@ def _agglomerate(
     graph: _Graph,
     lists: _Lists,
     rule: Rule,
-    waiting: np.ndarray,
+    terms: Terms,
+    waiting: Waiting,
+    unscored: np.ndarray,
     heap: np.ndarray,
     values: np.ndarray,
     history: History,
@@ -166,7 +200,7 @@ def _agglomerate(
         _link(lists, half, lists.region[half])
     for region in range(1, len(sums)):
         summarise(sums, means, region)
-    merged, logged, count = 0, 0, len(waiting)
+    merged, logged, count = 0, 0, len(unscored)
     while True:
         if heap[0] + count + 2 > len(heap):  # full of outdated keys
             heap[0] = 0
@@ -174,7 +208,7 @@ def _agglomerate(
                 if graph.key[border] != _DEAD:
                     heap_push(heap, graph.key[border])
         for i in range(count):
-            border = waiting[i]
+            border = unscored[i]
             a, b = lists.region[2 * border], lists.region[2 * border + 1]
             describe_pair(means, sums, graph.ends, a, b, borders[border], values)
             if logged < len(history.scored):
@@ -183,8 +217,11 @@ def _agglomerate(
                 history.scored[logged, 0], history.scored[logged, 1] = a, b
                 history.scored[logged, 2] = merged
                 logged += 1
-            odds = min(max(judge(rule, values), -_MAX_ODDS), _MAX_ODDS)
-            graph.key[border] = int((odds + _MAX_ODDS) * _TICKS) << _BORDER_BITS | border
+            odds = min(max(judge(rule, values), -MAX_ODDS), MAX_ODDS)
+            if odds > terms.cut and min(sums[a, AREA], sums[b, AREA]) >= terms.least_area:
+                odds += _DELAY
+            odds = max(odds, waiting.since[a], waiting.since[b])
+            graph.key[border] = int((odds + MAX_ODDS) * _TICKS) << _BORDER_BITS | border
             graph.scored_at[border] = merged
             heap_push(heap, graph.key[border])
         if heap[0] == 0:
@@ -195,16 +232,19 @@ def _agglomerate(
             continue
         kept, gone = lists.region[2 * border], lists.region[2 * border + 1]
         if graph.scored_at[border] < max(graph.changed_at[kept], graph.changed_at[gone]):
-            waiting[0], count = border, 1
+            unscored[0], count = border, 1
+            continue
+        if waiting.is_frozen[kept] or waiting.is_frozen[gone]:
+            waiting.is_frozen[kept] = waiting.is_frozen[gone] = True
             continue
         if lists.size[kept] < lists.size[gone]:
             kept, gone = gone, kept
         history.merges[merged, 0], history.merges[merged, 1] = kept, gone
-        history.odds[merged] = (key >> _BORDER_BITS) / _TICKS - _MAX_ODDS
+        history.odds[merged] = (key >> _BORDER_BITS) / _TICKS - MAX_ODDS
         merged += 1
-        count, graph.changed_at[kept] = _absorb(graph, lists, kept, gone, waiting), merged
+        count, graph.changed_at[kept] = _absorb(graph, lists, kept, gone, unscored), merged
         if sums[kept, AREA] > _GROWTH * graph.refreshed_area[kept]:
             graph.refreshed_area[kept], count, half = sums[kept, AREA], 0, lists.first[kept]
             while half != END:
-                waiting[count], half = half >> 1, lists.after[half]
+                unscored[count], half = half >> 1, lists.after[half]
                 count += 1

@@ -102,8 +102,8 @@ def _colour(small: np.ndarray, large: np.ndarray, border: np.ndarray) -> tuple:
 @helper
 def _size(small: np.ndarray, large: np.ndarray, length: float, whole: float) -> tuple:
     return (
-        small[AREA] / whole + 1e-4,
-        large[AREA] / whole + 1e-4,
+        min(small[AREA] / whole, np.float32(1)) + 1e-4,
+        min(large[AREA] / whole, np.float32(1)) + 1e-4,
         length / np.sqrt(whole) + 0.003,
         length / small[RIM] + 0.05,
         length / large[RIM] + 0.02,

@@ -17,6 +17,11 @@ class TreeSettings(HierarchySettings):
     # How much a change of colour adds to the network's ridges. It also makes them ragged.
     colour_weight: ClassVar[float] = 0.5
 
+    @property
+    def scene_area(self) -> float:
+        """The rule knows photos of up to this many pixels. A larger picture shows more of them."""
+        return self.usual_size**2
+
 
 @dataclass(frozen=True)
 class DeepSettings(TreeSettings):

@@ -49,7 +49,9 @@ def measure(
         )
     _measure_regions(pieces, odds[0], lab, plain(flat, bool), exact, of_regions)
     of_regions[:, :LIGHTS] = exact
-    _measure_borders(borders, odds, lab, of_regions, of_borders)
+    _measure_borders(borders.steps, odds, lab, of_borders)
+    rims = np.bincount(borders.pairs.reshape(-1), of_borders[:, LENGTH].repeat(2), count + 1)
+    of_regions[:, RIM] += rims
     return Sums(of_regions, of_borders, ends)
 
 
@@ -127,13 +129,13 @@ def _measure_regions(
 
 @kernel
 def _measure_borders(
-    borders: Borders, odds: np.ndarray, lab: np.ndarray, of_regions: np.ndarray, sums: np.ndarray
+    steps: np.ndarray, odds: np.ndarray, lab: np.ndarray, sums: np.ndarray
 ) -> None:
     width = np.uint32(odds.shape[2])
-    for i in range(len(borders.steps)):
-        here, there = np.uint32(borders.steps[i, 0]), np.uint32(borders.steps[i, 1])
+    for i in range(len(steps)):
+        here, there = np.uint32(steps[i, 0]), np.uint32(steps[i, 1])
         y, x, v, u = here // width, here % width, there // width, there % width
-        border = borders.steps[i, 2]
+        border = steps[i, 2]
         peak, step = max(odds[0, y, x], odds[0, v, u]), f32(0)
         for c in range(3):
             step += (lab[c, y, x] - lab[c, v, u]) * (lab[c, y, x] - lab[c, v, u])
@@ -146,9 +148,6 @@ def _measure_borders(
         peak = max(odds[1, y, x], odds[1, v, u])
         sums[border, OBJECT_CHANCE] += chance(peak)
         sums[border, OBJECT_ODDS] += peak
-    for border in range(len(sums)):
-        for side in range(2):
-            of_regions[borders.pairs[border, side], RIM] += sums[border, LENGTH]
 
 
 @helper

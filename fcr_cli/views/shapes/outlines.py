@@ -16,12 +16,15 @@ _DEFAULT_OVERLAP = 0.8
 _CHOSEN_OVERLAP = 0.25  # under the user's own tolerance, a region must only not vanish
 
 
-def outlines(labels: np.ndarray, tolerance: float | None = None) -> np.ndarray:
+def outlines(
+    labels: np.ndarray, tolerance: float | None = None, around: np.ndarray | None = None
+) -> np.ndarray:
     """A polygon for each of the connected regions from 1. A shared border is simplified once.
 
-    A region that simplifying would put out of shape keeps its exact outline.
+    A region that simplifying would put out of shape keeps its exact outline. For a tile,
+    `around` is its labels with a rim of one pixel, and the polygons fit those of the next tiles.
     """
-    faces, regions = _faces(labels)
+    faces, regions = _faces(labels, around)
     if tolerance == 0 or not len(regions):
         return faces[regions]
     scanner = Scanner(labels)
@@ -46,12 +49,13 @@ def outlines(labels: np.ndarray, tolerance: float | None = None) -> np.ndarray:
     return polygons
 
 
-def _faces(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _faces(labels: np.ndarray, around: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Exact polygons that cover the picture, and the index of each region's.
 
     The left-out areas are faces too, so that their borders are simplified like any other.
     """
-    around = np.pad(labels, 1, constant_values=-1)
+    around = np.full(np.add(labels.shape, 2), -1, np.int32) if around is None else -1 - around
+    around[1:-1, 1:-1] = labels
     sides = np.concatenate([_straight_borders(around), _straight_borders(around.T)[..., ::-1]])
     faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(sides)))
     x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(int).T
