@@ -24,6 +24,7 @@ TARGETS = {
     "clicks": (".peers.clicks", "clicks"),
     "cutouts": (".cutouts", "cutouts"),
     "classes": (".peers.classes", "classes"),
+    "rasters": (".rasters", "rasters"),
     "tune-deza": (".tuning", "tune_deza"),
     "bench": (".speed.report", "bench"),
     "train": ("training.recipe", "train"),

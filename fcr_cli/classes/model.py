@@ -1,5 +1,6 @@
 """Learned classes, and how they are found in an image."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from fcr_cli.core.limits import memory_for
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.settings import AUTO
 from fcr_cli.core.sizes import Shape, fitted, resampled
-from fcr_cli.core.tiles import Grid
+from fcr_cli.core.tiles import Box, Grid, Tile, shape_of, whole_box, within
 from fcr_cli.kernels.regions import parts_of
 from fcr_cli.methods.hierarchy.pyramid import Pyramid
 
@@ -135,12 +136,31 @@ class Model:
         return labels, owners, own
 
     def _maps(self, scan: Scan, shape: Shape, settings: Any, threads: int) -> Maps:
-        maps = Maps(np.full(shape, self.learned[0], np.uint8), *np.zeros((2, *shape), np.float32))
-        for window in Grid.even(shape, _WINDOW_SIDE).tiles(MARGIN):
-            if seen := sight(scan, window, self.bands):
-                for whole, part in zip(maps, self.window_maps(seen, settings, threads)):
-                    whole[window.core] = part[window.inner]
-        return maps
+        windows = Grid.even(shape, _WINDOW_SIDE).tiles(MARGIN)
+        sights = ((window, sight(scan, window, self.bands)) for window in windows)
+        opinions = ((w, self.window_maps(seen, settings, threads)) for w, seen in sights if seen)
+        if len(windows) == 1:
+            return next(opinions)[1]
+        return self.blended(whole_box(shape), opinions)
+
+    def blended(self, box: Box, opinions: Iterable[tuple[Tile, Maps]]) -> Maps:
+        """The maps in a box, from those of overlapping windows. They fade, so no seam shows.
+
+        Where two differ on a class, the surer wins. For two classes that is their weighted mean.
+        """
+        places = np.full(shape_of(box), self.learned[0], np.uint8)
+        chances, cores, strongest, totals = np.zeros((4, *places.shape), np.float32)
+        for window, maps in opinions:
+            own, at = within(box, window.box), within(window.box, box)
+            weights = window.weights()[own]
+            strengths = weights * (maps.chances[own] - np.float32(1 / len(self.learned)))
+            wins = (strengths > strongest[at]) | (totals[at] == 0)
+            for whole, part in (places, maps.places[own]), (chances, maps.chances[own]):
+                np.copyto(whole[at], part, where=wins)
+            np.copyto(strongest[at], strengths, where=wins)
+            cores[at] += weights * maps.cores[own]
+            totals[at] += weights
+        return Maps(places, chances, cores / totals.clip(1))
 
     def window_maps(self, seen: Sight, settings: Any, threads: int) -> Maps:
         if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):

@@ -32,6 +32,12 @@ class Tile(NamedTuple):
         """The core's place in the box."""
         return within(self.core, self.box)
 
+    def weights(self) -> np.ndarray:
+        """For the box, rising from 1 at its sides, so that tiles fade into each other."""
+        steps = (np.arange(1, extent + 1, dtype=np.float32) for extent in self.shape)
+        down, across = (np.minimum(each, each[::-1]) for each in steps)
+        return np.outer(down, across)
+
     def with_rim(self, values: np.ndarray) -> np.ndarray:
         """From the box: the core and one pixel around it, which is 0 beyond the image."""
         rows, columns = self.inner

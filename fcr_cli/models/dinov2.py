@@ -43,17 +43,11 @@ def image_tokens(
     totals = np.zeros((rows, columns, 1, 1), np.float32)
     for tile in Grid.even((rows, columns), _TILE - 2 * _MARGIN).tiles(_MARGIN):
         part = pixels[tuple(slice(each.start * PATCH, each.stop * PATCH) for each in tile.box)]
-        weights = np.outer(*map(_tent, tile.shape))[..., None, None]
+        weights = tile.weights()[..., None, None]
         tokens[tile.box] += patch_tokens(part, file, threads) * weights
         totals[tile.box] += weights
     tokens /= totals
     return tokens
-
-
-def _tent(length: int) -> np.ndarray:
-    """Weights that rise from 1 at each end."""
-    steps = np.arange(1, length + 1, dtype=np.float32)
-    return np.minimum(steps, steps[::-1])
 
 
 def patch_tokens(pixels: np.ndarray, file: Path, threads: int = 1) -> np.ndarray:

@@ -16,7 +16,6 @@ from fcr_cli.files.formats.geojson import is_geojson, read_geojson
 from fcr_cli.files.formats.json_fields import class_name
 from fcr_cli.files.formats.yolo import is_yolo, read_yolo
 from fcr_cli.files.geo.georeference import Georeference, read_georeference
-from fcr_cli.files.images.decoder import TRANSPOSED
 from fcr_cli.files.images.opening import decoding, open_image
 from fcr_cli.files.names import PHOTO_SUFFIXES
 
@@ -31,10 +30,9 @@ class Frame(NamedTuple):
 def read_frame(photo: Path) -> Frame:
     """It reads no pixels."""
     with open_image(photo) as decoder:
-        place, (height, width, _) = read_georeference(photo, decoder), decoder.shape
+        place = read_georeference(photo, decoder)
         with decoding():
-            is_turned = decoder.orientation() in TRANSPOSED
-    return Frame((width, height) if is_turned else (height, width), place)
+            return Frame(decoder.upright_shape(), place)
 
 
 class MarksReading(NamedTuple):

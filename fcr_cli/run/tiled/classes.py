@@ -10,7 +10,7 @@ from fcr_cli.classes.bands import Scan
 from fcr_cli.classes.model import Maps, Model, Named
 from fcr_cli.classes.windows import MARGIN, sight_of
 from fcr_cli.core.limits import memory_for
-from fcr_cli.core.tiles import Box, Place, Tile
+from fcr_cli.core.tiles import Box, Place, Tile, widened, within
 from fcr_cli.files.tiled.scratch import Arrays, Mosaic
 from fcr_cli.methods.hierarchy.pyramid import filled
 from fcr_cli.run.tiled.reading import Reader
@@ -55,12 +55,17 @@ def _classify(work: Work, model: Model, settings: Any, place: Place) -> Arrays:
         maps = model.window_maps(sight_of(planes, model.bands), settings, 1)
     if visible is not None:
         maps.places[~visible] = 0
-    return {name: each[tile.inner] for name, each in maps._asdict().items()}
+    return maps._asdict()
 
 
 def _outline(maps: Mosaic, model: Model, least_area: float, margin: int, place: Place) -> Arrays:
     tile = maps.grid.tile(place, margin)
-    seen = Maps(*(maps.window(tile.box, name) for name in Maps._fields))
+    near = maps.places(widened(tile.box, MARGIN, tile.whole))
+    seen = model.blended(
+        tile.box, ((maps.grid.tile(p, MARGIN), Maps(**maps.load(p))) for p in near)
+    )
+    for blank in set(maps.grid.places(tile.box)) - set(near):
+        seen.places[within(maps.grid.tile(blank).core, tile.box)] = 0
     labels, places, chances = model.work_regions(seen, least_area)
     # The areas of a class that has no objects are one region wherever they touch.
     found = tile_parts(labels[tile.inner], tile, np.where(model.is_object[places], 0, places))

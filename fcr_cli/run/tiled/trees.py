@@ -32,6 +32,7 @@ _MARGIN = 64  # pixels; a multiple of the networks' coarsest step, so that all t
 # The embeddings' means are taken from this many windows, without their rims.
 _WINDOWS, _WINDOW_SIDE, _WINDOW_MARGIN = 25, 192, 32
 _SPREAD = np.array([0.7548776662, 0.5698402910])  # steps by which points cover a square evenly
+_COPIES = 4  # of a block's sums, while it is merged
 _CANDIDATES = 4096  # points in a tile, of which the first visible ones get windows
 
 
@@ -124,7 +125,8 @@ def _grow_block(inner: Mosaic, settings: Any, terms: Terms, is_last: bool, place
     part, table = joined(parts)
     if is_last:  # nothing may wait for a step that only one of its two tiles has seen
         part = with_steps(part, slice(0))
-    return {"table": table, **_grown(part, settings, terms)}
+    with memory_for(_COPIES * (part.regions.nbytes + part.borders.nbytes), "crop it first"):
+        return {"table": table, **_grown(part, settings, terms)}
 
 
 def _inside(inner: Mosaic, place: Place) -> list[Place]:
