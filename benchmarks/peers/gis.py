@@ -27,8 +27,10 @@ ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS=1 otbcli_LargeScaleMeanShift -in "$1" -rang
   -minsize {_SMALLEST} -mode raster -mode.raster.out "$2" int32
 """
 _PEERS = {
-    "GRASS's i.segment": Peer("grass", _GRASS, ("0.2", "0.3", "0.4", "0.5")),
-    "Orfeo's large-scale mean shift": Peer("otbcli_LargeScaleMeanShift", _ORFEO, ("5", "10", "20")),
+    "GRASS's i.segment": Peer("grass", _GRASS, ("0.1", "0.2", "0.3")),
+    "Orfeo's large-scale mean shift": Peer(
+        "otbcli_LargeScaleMeanShift", _ORFEO, ("20", "30", "45")
+    ),
 }
 
 

@@ -28,7 +28,9 @@ from fcr_cli.run.tiled.resizing import Work
 from fcr_cli.run.tiled.stages import Stages, halved_marks
 from fcr_cli.run.tiled.stitching import Regions, stitched, tile_parts
 
-_MARGIN = 64  # pixels; a multiple of the networks' coarsest step, so that all tiles share its grid
+# In pixels, and multiples of the networks' coarsest step, so that all tiles share its grid. With
+# less, DINOv2 sees the two sides of a seam so differently that borders gather there.
+_MARGINS = {"tree": 64, "deep": 128}
 # The embeddings' means are taken from this many windows, without their rims.
 _WINDOWS, _WINDOW_SIDE, _WINDOW_MARGIN = 25, 192, 32
 _SPREAD = np.array([0.7548776662, 0.5698402910])  # steps by which points cover a square evenly
@@ -110,7 +112,7 @@ def _mean_over(vectors: np.ndarray, counted: np.ndarray) -> np.ndarray:
 def _grow_tile(
     work: Work, means: list[np.ndarray], settings: Any, terms: Terms, place: Place
 ) -> Arrays:
-    tile = work.grid.tile(place, _MARGIN)
+    tile = work.grid.tile(place, _MARGINS[settings.method])
     needed = method.bytes_per_pixel(settings, 1) * math.prod(tile.shape)
     with memory_for(needed, "close other programs"):
         picture, evidence = _seen(work, tile.box, settings)
