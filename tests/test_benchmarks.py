@@ -18,7 +18,7 @@ from tests.helpers import ROOT, fcr, load, needs_model, rows
 
 def make(data, out, *words, limit=2, **options):
     """With the packages that are installed, so the targets that install are held to be done."""
-    done = [f"--old-file={sys.prefix}/has-{extra}" for extra in ("base", "bench", "train")]
+    done = [f"--old-file={sys.prefix}/has-{extra}" for extra in ("base", "bench", "train", "geo")]
     variables = [f"VENV={sys.prefix}", f"BSDS={data}/BSDS300", f"OUT={out}", f"LIMIT={limit}"]
     fcr(*words, *done, *variables, program=["make"], cwd=ROOT, **options)
     return out / f"trial-{limit}"
@@ -42,6 +42,13 @@ def test_make_paper(data, tmp_path):
     assert float(row["PRI"]) == pytest.approx(np.mean(images), abs=1e-4)
     assert float(row["PRI_difference"]) == pytest.approx(np.mean(images) - 0.7882, abs=1e-4)
     assert all(load(out / f"figure{number}.png").std() > 10 for number in range(2, 7))
+
+
+def test_make_rasters(data, tmp_path):
+    pytest.importorskip("rasterio")
+    out = make(data, tmp_path, "rasters", f"CLASSES={data}/classes", "PARTS=seams", limit=1)
+    table = rows(out / "rasters-seams.csv")
+    assert len(table) == 4 and all(0.6 < float(r["covering of the untiled"]) <= 1 for r in table)
 
 
 def test_stored_scores_are_reused_only_for_the_same_settings_and_code(data, tmp_path, monkeypatch):
