@@ -70,7 +70,7 @@ class Scale(NamedTuple):
         if self.pixel_size and pixel_size:
             ratio = pixel_size / self.pixel_size
             factor *= ratio if abs(ratio - 1) > _SAME_PIXEL_SIZE else 1
-        if factor > _MOST_ENLARGED:
+        if factor > _MOST_ENLARGED * (1 + _SAME_PIXEL_SIZE):
             raise FcrError(
                 f"its pixels are {pixel_size:.3g} m wide, and the classes are learned at "
                 f"{self.pixel_size:.3g} m; learn from images like this one"

@@ -13,7 +13,6 @@ from fcr_cli.cli.options import (
     request_from,
     segmenting_options,
 )
-from fcr_cli.core.errors import FcrError
 from fcr_cli.core.limits import core_count
 from fcr_cli.core.words import counted
 
@@ -47,8 +46,7 @@ def command(
     if request.frames:
         from fcr_cli.cli.batch import segment_all
 
-        if image.is_dir():
-            raise FcrError(f"{image}: is a folder; segment all its files with `fcr batch`")
+        image.open("rb").close()  # a missing file or a folder is named as that
         request = replace(request, in_batch=True, threads=1)
         return segment_all([image], output, request, threads or core_count(), scheduler)
     from fcr_cli.files.safety.writing import check_writable
@@ -59,7 +57,7 @@ def command(
         from fcr_cli.run.yolo_data import check_yolo_data, write_yolo_data
 
         check_yolo_data(output, request)
-    outcome = segment_file(image, output, request, lambda: _hiring(threads, scheduler))
+    outcome = segment_file(image, output, request, lambda _: _hiring(threads, scheduler))
     if "yolo" in request.kinds:
         outcome.written.append(write_yolo_data(output, [image], request))
     for note in outcome.notes:

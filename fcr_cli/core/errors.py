@@ -12,10 +12,6 @@ class SettingError(FcrError):
     """A setting that is unknown, out of range, or of no use to the chosen method."""
 
 
-class Hindrance(FcrError):
-    """The input is good, but the machine lacks something, such as memory or room on its disk."""
-
-
 def describe(error: BaseException) -> str:
     """Say what went wrong in one line."""
     if isinstance(error, MemoryError):
@@ -34,5 +30,5 @@ def about(subject: object) -> Iterator[None]:
         message = describe(error)
         if not message.startswith(f"{subject}: "):
             message = f"{subject}: {message}"
-        kind = type(error) if isinstance(error, FcrError) else Hindrance
+        kind = type(error) if isinstance(error, FcrError) else FcrError
         raise kind(message) from error

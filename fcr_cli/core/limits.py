@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from fcr_cli.core.errors import FcrError, Hindrance
+from fcr_cli.core.errors import FcrError
 
 MAX_PIXELS = 250_000_000
 MAX_TILED_PIXELS, MAX_TILED_SIDE = 100_000_000_000, 2_000_000  # of a file that is read in windows
@@ -66,7 +66,7 @@ def memory_for(needed: float, remedy: str) -> Iterator[None]:
 def check_memory(needed: float, remedy: str) -> None:
     if needed > _ALWAYS_FITS and needed > (free := available_memory()):
         amounts = f"{needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free"
-        raise Hindrance(f"needs about {amounts}; {remedy}")
+        raise FcrError(f"needs about {amounts}; {remedy}")
 
 
 def available_memory() -> int:

@@ -19,6 +19,8 @@ from fcr_cli.files.names import (
 from fcr_cli.files.safety.records import read_record
 
 _IMAGE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
+# A file beside one of the same stem only describes that.
+_SIDECAR_OF = {".hdr": GDAL_SUFFIXES, ".vrt": (PHOTO_SUFFIXES | GDAL_SUFFIXES) - {".vrt", ".hdr"}}
 
 
 class Frame(NamedTuple):
@@ -115,6 +117,9 @@ def _is_photo(path: Path, named: bool, with_saved_frames: bool) -> bool:
         path.suffix.lower() in PHOTO_SUFFIXES | HEIC_SUFFIXES | RAW_SUFFIXES | GDAL_SUFFIXES
     )
     if not (has_suffix or named or not path.suffix) or path.name.startswith("._"):
+        return False
+    partners = _SIDECAR_OF.get(path.suffix.lower(), ()) if not named else ()
+    if any(path.with_suffix(each).is_file() for each in partners):
         return False
     if not (os.access(path, os.R_OK) and path.is_file()):
         return has_suffix or named

@@ -22,7 +22,7 @@ GDAL_SUFFIXES = frozenset({
 })  # fmt: skip
 VIDEO_SUFFIXES = frozenset({
     ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv",
-    ".flv", ".ogv", ".3gp",
+    ".flv", ".ogv", ".3gp", ".ts",
 })  # fmt: skip
 IS_VIDEO = "is a video; segment and batch take its frames with --frames"
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})

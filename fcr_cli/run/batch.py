@@ -18,6 +18,7 @@ from fcr_cli.run.request import Request
 
 DONE, SKIPPED, FAILED, NOT_RUN = "done", "skipped", "failed", "not run"
 REDONE = "redone, since the photo has changed"
+_IMAGES_PER_WORKER = 2
 
 
 class Row(NamedTuple):
@@ -46,6 +47,7 @@ class Turn(NamedTuple):
     frame: Frame | None
     home: Path  # that other relative paths are taken from, since a worker's folder may be another
     hiring: Hiring | None  # None in a worker, which has only itself
+    has_company: bool  # there are images enough to keep all workers busy
 
 
 # It gives None for an image that needs all the workers, and is then given them.
@@ -88,7 +90,10 @@ class Batch:
     def _rows(self, crew: Crew, hiring: Hiring) -> Iterator[tuple[int, Row]]:
         """Each item's index and row as it ends. The large images come last, one by one."""
         home, large = Path.cwd() if hiring.scheduler else Path(), []
-        tasks = (partial(_attempt, item, self._job, home, None) for item in self._items)
+        has_company = len(self._items) >= _IMAGES_PER_WORKER * hiring.processes
+        tasks = (
+            partial(_attempt, item, self._job, home, None, has_company) for item in self._items
+        )
         for index, future in crew.ending(tasks):
             if error := future.exception():  # on a cluster, a file may kill every worker
                 yield index, _failure(self._items[index], error, home)
@@ -98,7 +103,7 @@ class Batch:
                 large.append(index)
         crew.stop()
         for index in sorted(large):
-            row = _attempt(self._items[index], self._job, home, hiring)
+            row = _attempt(self._items[index], self._job, home, hiring, has_company=False)
             assert row
             yield index, row
 
@@ -118,10 +123,14 @@ class Batch:
         write_whole({self.table: sealed(table)})
 
 
-def _attempt(item: Item, job: Job, home: Path, hiring: Hiring | None) -> Row | None:
+def _attempt(
+    item: Item, job: Job, home: Path, hiring: Hiring | None, has_company: bool
+) -> Row | None:
     start = time.perf_counter()
     try:
-        found = job(Turn(home / item.source, home / item.folder, item.frame, home, hiring))
+        found = job(
+            Turn(home / item.source, home / item.folder, item.frame, home, hiring, has_company)
+        )
     except Exception as error:  # one bad file must not stop the rest
         return _failure(item, error, home)
     if found is None:

@@ -13,6 +13,7 @@ from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import HierarchySettings
 from fcr_cli.core.sizes import fitted
 from fcr_cli.files.formats.label_files import roomy_suffix
+from fcr_cli.files.geo.sidecars import derived_from
 from fcr_cli.files.images.frames import open_frame
 from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.inputs import Frame
@@ -54,10 +55,10 @@ def segment_file(
     path: Path,
     folder: Path,
     request: Request,
-    hiring: "Callable[[], Hiring] | None" = None,
+    hiring: "Callable[[int], Hiring] | None" = None,
     frame: Frame | None = None,
 ) -> Outcome:
-    """`hiring` is asked for workers if the image has tiles to work on."""
+    """`hiring` is asked for workers if the image has tiles to work on, and is told its pixels."""
     mask = MaskFile(request.mask, request.mask_by) if request.mask else None
     number = frame.number if frame else None
     with about(path), open_frame(path, request.settings.bands, number) as decoder:
@@ -79,11 +80,15 @@ def segment_file(
         with _regions(source, plan, record, hiring) as found:
             wanted = _planned(source, kinds, plan, record.adding(count=found.count))
             contents = _contents(found, wanted)
+            if plan:  # the work was long enough for someone to edit a file
+                earlier, others = _earlier_outputs(source, kinds, record)
             # The label map may have changed between PNG and TIFF. A kill must not leave a new
             # record beside an old file.
             outdated = [
                 p for p, made in earlier.items() if made and (p not in contents or record_beside(p))
             ]
+            tiffs = (path for path in (*earlier, *others) if path.suffix == ".tif")
+            outdated += [each for path in tiffs for each in derived_from(path)]
             write_whole(contents, [*others, *outdated], found.drafts)
     remarks = [*found.remarks, *remarks, *_remarks_after(source, found, wanted)]
     return Outcome(
@@ -105,14 +110,14 @@ def _writable(
 
 
 def _regions(
-    source: Source, plan: Plan | None, record: Record, hiring: "Callable[[], Hiring] | None"
+    source: Source, plan: Plan | None, record: Record, hiring: "Callable[[int], Hiring] | None"
 ) -> AbstractContextManager[Found]:
     if plan is None:
         return nullcontext(found_whole(source))
     from fcr_cli.run.executors.crew import Hiring  # these are slow to import
     from fcr_cli.run.tiled.job import found_in_tiles
 
-    return found_in_tiles(source, plan, record, hiring() if hiring else Hiring())
+    return found_in_tiles(source, plan, record, hiring(plan.pixels) if hiring else Hiring())
 
 
 def _contents(found: Found, wanted: dict[Path, Record]) -> dict[Path, Content]:

@@ -1,13 +1,14 @@
 """The batch that segments, and gathers its images' tables and annotations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError
 from fcr_cli.files.gathered import parts_in, tolerance_in
-from fcr_cli.files.images.frames import close_film, film
+from fcr_cli.files.images.frames import film
 from fcr_cli.files.images.masks import MaskFile
 from fcr_cli.files.images.opening import decoding
 from fcr_cli.files.inputs import Frame, plan_batch
@@ -19,6 +20,8 @@ from fcr_cli.run.batch import REDONE, Batch, Finished, Turn
 from fcr_cli.run.executors.crew import Hiring
 from fcr_cli.run.request import Request
 from fcr_cli.run.segment import segment_file
+
+_MOST_FOR_ONE_WORKER = 40_000_000  # pixels, if the others have images of their own
 
 
 class SegmentBatch(Batch):
@@ -80,22 +83,25 @@ def _with_gathered_kinds(request: Request, output: Path) -> Request:
 def _frames_of(request: Request, source: Path) -> list[Frame]:
     """If there are none to be had, the first that is asked for will fail and say why."""
     assert request.frames
-    try:
-        with decoding():
-            times = film(source, request.settings.bands).times()
-    except FcrError:
-        times = []
-    finally:
-        close_film()
-    frames = [Frame(at + 1, times[at]) for at in range(len(times))[request.frames]]
+    times: Sequence[float | None] = []
+    with suppress(FcrError, OSError), decoding():
+        opened = film(source, request.settings.bands)
+        times = [None] * opened.count  # if some frames are damaged, they fail one by one
+        times = opened.times()
+    frames = [
+        Frame(at + 1, (time := times[at]) and round(time, 9))
+        for at in range(len(times))[request.frames]
+    ]
     return frames or [Frame(request.frames.start + 1, None)]
 
 
 def _segmented(request: Request, turn: Turn) -> Finished | None:
-    def hiring() -> Hiring:
-        if turn.hiring is None:
-            raise _NeedsAllWorkers
-        return turn.hiring
+    def hiring(pixels: int) -> Hiring:
+        if turn.hiring:
+            return turn.hiring
+        if turn.has_company and pixels < _MOST_FOR_ONE_WORKER:
+            return Hiring()
+        raise _NeedsAllWorkers
 
     request = replace(request, mask=request.mask and turn.home / request.mask)
     try:

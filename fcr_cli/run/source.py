@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -114,18 +114,13 @@ class Source:
         return record.adding(place=self.place and self.place.digest)
 
     def _digest(self) -> str:
-        bands = self.request.settings.bands
-        own = film(self.path, bands).digest if self.frame else file_digest(self.path)
-        if not self.decoder.files:
-            return own
-        return hashlib.sha256(
-            " ".join([own, *map(file_digest, self.decoder.files)]).encode()
-        ).hexdigest()
+        digests = [_digest_of(each) for each in (self.path, *self.decoder.files)]
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest() if digests[1:] else digests[0]
 
-    def scaling(self) -> Scaling | None:
+    def scaling(self, raster: Raster) -> Scaling | None:
         """The one that it shares with the other frames of its file."""
         settings = self.request.settings
-        return film(self.path, settings.bands).scaling(settings) if self.frame else None
+        return film(self.path, settings.bands).scaling(settings, raster) if self.frame else None
 
     def whole_writer(
         self, found: Segmentation, picture: Picture, raster: Raster, named: "Named | None"
@@ -166,3 +161,13 @@ class Source:
         if request.mask_by:
             words += ["--mask-by", request.mask_by]
         return shlex.join(words)
+
+
+def _digest_of(path: Path) -> str:
+    status = path.stat()
+    return _kept_digest(path.absolute(), status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(4096)  # each frame of a film asks
+def _kept_digest(path: Path, *stamps: int) -> str:
+    return file_digest(path)

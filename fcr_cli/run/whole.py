@@ -20,7 +20,7 @@ _FLAT_RANGE = 8  # grey levels
 
 def found_whole(source: Source) -> Found:
     request, keep = source.request, source.mask.kept if source.mask else None
-    raster, conversion = decoded(source.decoder, request.settings, keep, source.scaling())
+    raster, conversion = decoded(source.decoder, request.settings, keep, source.scaling)
     picture, named = conversion.picture, None
     if request.classes:
         found, named = _classified(source, raster, picture)

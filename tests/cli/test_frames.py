@@ -54,6 +54,46 @@ def test_a_video_of_varying_rate(suffix):
     assert "--frames" in refused("segment", f"clip{suffix}")
 
 
+def test_a_video_that_is_cut_short_ends_with_a_failure():
+    write_video("clip.mkv", range(0, 10 * COUNT, 10))
+    Path("clip.mkv").write_bytes(
+        (content := Path("clip.mkv").read_bytes())[: len(content) * 2 // 3]
+    )
+    assert "cut short" in fcr("segment", "clip.mkv", "--frames", "all", *QUICK, status=1).stderr
+    assert rows("out/batch.csv")[0]["status"] == "done"
+
+
+def test_imagejs_stack_that_is_cut_short_is_refused():
+    tifffile.imwrite("clip.tif", np.ones((6, 2, 40, 50), "u2"), imagej=True)
+    Path("clip.tif").write_bytes(Path("clip.tif").read_bytes()[:30_000])
+    assert "cut short" in refused("segment", "clip.tif")
+
+
+def test_an_ome_tiff_in_two_files_is_read_from_anywhere_and_redone_when_either_changes():
+    Path("in").mkdir()
+    planes = "".join(
+        f'<TiffData FirstC="{n}" PlaneCount="1"><UUID FileName="{n}.ome.tif">urn:uuid:{n}</UUID>'
+        "</TiffData>"
+        for n in (0, 1)
+    )
+    sizes = 'SizeX="50" SizeY="40" SizeC="2" SizeZ="1" SizeT="1" Type="uint8"'
+
+    def write(number, value):
+        text = (
+            f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{number}"><Image ID="Image:0"><Pixels ID="Pixels:0" '
+            f'DimensionOrder="XYCZT" {sizes}>{planes}</Pixels></Image></OME>'
+        )
+        pixels = np.full((40, 50), value, "u1")
+        tifffile.imwrite(f"in/{number}.ome.tif", pixels, description=text, metadata=None)
+
+    write(0, 90)
+    for value in (100, 200):
+        write(1, value)
+        fcr("batch", "in/0.ome.tif", "--save", "csv", *QUICK)
+        assert float(rows("out/0.ome.regions.csv")[0]["band_2"]) == value
+
+
 def test_a_video_from_a_phone_is_turned_upright():
     write_video("clip.mp4", range(3))
     content = Path("clip.mp4").read_bytes()
@@ -110,6 +150,41 @@ def test_a_stack_keeps_one_range_whichever_frames_are_taken():
     assert brightest[0] > 1.8 * brightest[1] > 3.3 * brightest[2]
     fcr("segment", "clip.tif", "--frames", 3, "--save", "frame", "--method", "tree", "-o", "one")
     assert contents("one")["clip.00003.png"] == contents("out")["clip.00003.png"]
+
+
+def test_a_flash_in_one_frame_of_many_counts_for_the_range():
+    stack = np.random.default_rng(0).normal(500, 5, (200, 60, 60)).astype(np.uint16)
+    stack[101, 20:30, 20:30] += 3000
+    tifffile.imwrite("clip.tif", stack)
+    fcr("segment", "clip.tif", "--frames", 1, "--save", "frame", *QUICK)
+    assert load("out/clip.00001.png").max() < 10
+
+
+def test_wide_frames_with_padding_keep_their_colours():
+    colours = np.tile(frame(1), (2, 1, 17, 1))
+    padded = np.concatenate([colours, np.full_like(colours[..., :1], 255)], axis=3)
+    tifffile.imwrite("clip.tif", padded, photometric="rgb", extrasamples=["unspecified"])
+    fcr("segment", "clip.tif", "--frames", 2, "--save", "frame", *QUICK)
+    assert np.array_equal(load("out/clip.00002.png"), colours[1])
+
+
+def test_pages_of_any_size_come_in_the_files_order():
+    shapes = [(60, 80), (30, 40), (80, 60), (60, 80)]
+    with tifffile.TiffWriter("clip.tif") as file:
+        for shape in shapes:
+            file.write(np.full(shape, 99, np.uint8), metadata=None)
+    fcr("segment", "clip.tif", "--frames", "all", *QUICK)
+    assert [load(f"out/clip.0000{n}.labels.png").shape for n in (1, 2, 3, 4)] == shapes
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_only_the_damaged_frames_fail(suffix):
+    noise = np.random.default_rng(0).integers(0, 255, (6, 48, 64), np.uint8)
+    first, *rest = map(Image.fromarray, noise)
+    first.save(path := Path(f"clip{suffix}"), save_all=True, append_images=rest)
+    path.write_bytes(path.read_bytes()[:-1500])
+    fcr("segment", path, "--frames", "all", *QUICK, status=1)
+    assert [row["status"] for row in rows("out/batch.csv")] == ["done"] * 5 + ["failed"]
 
 
 def test_frames_resume_and_have_classes():

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.helpers import contents, fcr, refused, rows, save, start, wait_until
+from tests.helpers import contents, fcr, load, refused, rows, save, start, wait_until
 from tests.tiled.helpers import IN_SMALL_TILES, photo, save_map
 
 COMMAND = ("segment", "a.tif", "--method", "tree", "--save", "csv", "-o")
@@ -51,10 +51,33 @@ def test_a_full_disk_keeps_the_tiles_and_shows_no_output(expected):
 
     assert "too large" in fcr(*COMMAND, "out", status=1, preexec_fn=fill_the_disk, **SMALL).stderr
     assert len(finished_tiles()) == 80 and len(list(Path("out").iterdir())) == 1
-    next(iter(finished_tiles())).write_bytes(b"")  # as a power cut may leave it
+    emptied, damaged, *others = kept = finished_tiles()
+    emptied.write_bytes(b"")  # as a power cut may leave it
+    damaged.write_bytes(damaged.read_bytes().replace(b"odds", b"ODDS", 1))
     assert "run the same command again" in fcr(*COMMAND, "out", status=1, **SMALL).stderr
+    assert emptied.stat().st_size and all(finished_tiles()[each] == kept[each] for each in others)
     fcr(*COMMAND, "out", **SMALL)
     assert contents("out") == expected
+
+
+def test_a_file_that_is_edited_during_the_work_is_kept(expected):
+    Path("whole").rename("out")
+    run = start(*COMMAND, "out", "--scale", 0.3, **SMALL)
+    wait_until(finished_tiles)
+    Path("out/a.regions.csv").write_bytes(edited := expected["a.regions.csv"] + b"mine")
+    assert "has been edited" in run.communicate(timeout=300)[1] and len(finished_tiles()) == 80
+    assert Path("out/a.regions.csv").read_bytes() == edited
+
+
+def test_frames_in_tiles_are_as_single_images():
+    frames = np.array([photo(), photo()[::-1], photo()[:, ::-1], photo()[::-1, ::-1]])
+    save_map("film.tif", frames)
+    save_map("a.tif", frames[2])
+    fcr(*COMMAND, "out", **SMALL)
+    for wanted in ("all", 3):  # each worker takes a frame, or all share one
+        words = ["film.tif", "--frames", wanted, "--method", "tree", "--threads", 2, "--force"]
+        fcr("segment", *words, **SMALL)
+        assert np.array_equal(load("film.00003.labels.png"), load("out/a.labels.png"))
 
 
 def test_a_cluster_gives_the_same_files(expected):
@@ -115,4 +138,5 @@ def test_sizes_past_the_limits_are_refused():
     assert "100,000 megapixels" in refused("segment", "a.tif")
     sparse_map(20_480)
     assert "250 megapixels" in refused("cut", "a.tif", "--method", "tree")
+    sparse_map(300 * 1024)
     assert "GB of memory" in refused("segment", "a.tif", "--work-size", "native")

@@ -8,7 +8,7 @@ import tifffile
 
 import fcr_cli
 from fcr_cli.files.classes.class_maps import read_about, read_tiff_about
-from fcr_cli.run.tiled import labelling, plan
+from fcr_cli.run.tiled import job, labelling, plan, reading
 from tests.helpers import HIERARCHIES, assert_valid, drawing, fcr, is_nested, load, save
 from tests.tiled.helpers import SIDE, covering, photo, save_map, segmented
 
@@ -41,7 +41,7 @@ def test_cuts_are_nested_and_have_the_number_that_is_asked(monkeypatch):
     for cut in {"scale": 0}, {"regions": 500}, {"regions": 77}, {"regions": 2}, {"scale": 1}:
         labels = segmented(monkeypatch, path, **cut)[1]
         assert_valid(labels, (330, 410))
-        assert labels.max() == cut.get("regions", 1 if cut.get("scale") else labels.max())
+        assert cut == {"scale": 0} or labels.max() == cut.get("regions", 1)
         assert finer is None or (is_nested(finer, labels) and finer.max() > labels.max())
         finer = labels
     with pytest.raises(fcr_cli.FcrError, match="at most"):
@@ -63,6 +63,34 @@ def test_all_tiles_have_one_scaling(monkeypatch, bands):
     values[20:100, 20:300] += rng.uniform(1000, 3000, bands)
     path = save_map("a.tif", values.astype(np.uint16).squeeze(), planarconfig="contig")
     assert segmented(monkeypatch, path)[1].max() == 2
+
+
+def surveyed_without_work(monkeypatch, values, **options):
+    """From a sample so small that it would miss rare things."""
+    monkeypatch.setattr(reading, "PATCHES", 64)
+    monkeypatch.setattr(job, "labelled", lambda stages, survey, *_: found.append(survey) or 1 / 0)
+    found = []
+    with pytest.raises(ZeroDivisionError):
+        segmented(monkeypatch, save_map("a.tif", values, **options), 512)
+    return found[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_beads_set_the_scaling(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(500, 5, (2000, 2000)).astype(np.uint16)
+    for y, x in rng.integers(0, 1990, (3, 2)):
+        values[y : y + 8, x : x + 8] += 3000
+    values[5, 5] = 60_000  # a stuck pixel
+    low, high = surveyed_without_work(monkeypatch, values).conversion.stretch
+    assert 450 < low < 500 and 3000 < high < 3600
+
+
+def test_a_fourth_band_with_one_odd_pixel_is_no_padding(monkeypatch):
+    values = np.full((1500, 1500, 4), 200, np.uint8)
+    values[700, 900, 3] = 0
+    survey = surveyed_without_work(monkeypatch, values, extrasamples=["unspecified"])
+    assert survey.sample.bands.shape[2] == 4
 
 
 @pytest.mark.parametrize("settings", [{}, {"work_size": 200}, {"method": "fcr"}])
@@ -151,6 +179,15 @@ def test_objects_on_seams_are_counted_once(monkeypatch, learned, settings):
         read_about(Path("out-None/a.classes.png")).totals, rel=0.02
     )
     assert Path("out-128/a.regions.csv").read_text().startswith("\ufefflabel,class,")
+
+
+def test_classes_beside_tiles_without_data(monkeypatch, learned):
+    image = discs(1, (400, 500))[0].clip(1)
+    image[:270, 120:270] = 0
+    path = save_map("a.tif", image, nodata=0)
+    whole, tiled = (segmented(monkeypatch, path, side, classes=learned) for side in (None, SIDE))
+    assert_valid(tiled[1], image.shape, image.any(2))
+    assert tiled[0].counts == whole[0].counts
 
 
 def test_the_buildings_in_small_tiles(monkeypatch, data):

@@ -1,5 +1,7 @@
 """A window of a file is that part of the whole image."""
 
+import select
+import socket
 import subprocess
 from pathlib import Path
 
@@ -88,6 +90,27 @@ def test_an_ome_pyramid_is_preferred_to_the_overview_before_it():
         assert np.array_equal(decoder.raster().bands, RGB) and decoder.pixel_size().width == 2
 
 
+def test_a_cog_with_a_mask_is_one_picture():
+    shutil = pytest.importorskip("rasterio.shutil")
+    alpha = np.where(np.arange(410) < 300, 255, 0).astype(np.uint8)[None].repeat(330, 0)
+    path = save_map("rgba.tif", np.dstack([photo(), alpha]))
+    shutil.copy(path, "a.tif", "COG", compress="jpeg", blocksize=128)
+    assert np.array_equal(assert_windows_fit("a.tif").alpha, alpha > 0)
+    with open_image(Path("a.tif")) as decoder:
+        assert decoder.passed_over() == []
+
+
+def test_a_gis_does_not_go_on_showing_replaced_labels():
+    fcr("segment", save_map("a.tif", photo()))
+    Path("a.labels.tif.ovr").touch()
+    Path("a.labels.tif.aux.xml").write_text("<PAMDataset><Histograms/></PAMDataset>")
+    fcr("segment", "a.tif", "--k2", 3)
+    assert not list(Path().glob("a.labels.tif.*"))
+    Path("a.labels.tif.aux.xml").write_text("<PAMDataset><CategoryNames/></PAMDataset>")
+    fcr("segment", "a.tif")
+    assert Path("a.labels.tif.aux.xml").exists()
+
+
 def test_strips_tiles_and_padding_give_the_same_labels(monkeypatch):
     wide = np.hstack([photo()] * 2)[:200]
     padded = np.dstack([wide, np.full(wide.shape[:2], 255, np.uint8)])
@@ -135,13 +158,37 @@ def test_a_vrt_is_redone_when_a_sheet_changes(mosaic):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("gone.tif", "which is missing"), ("/vsicurl/http://127.0.0.1:9/a.tif", "only local files")],
+    [
+        ("gone.tif", "which is missing"),
+        ("/vsicurl/http://127.0.0.1:9/a.tif", "only local files"),
+        ("/vsizip/a.zip/a.tif", "unpack"),
+    ],
 )
 def test_a_vrts_sheets_must_be_at_hand(mosaic, name, cause):
     Path("inner.vrt").write_text(Path("a.vrt").read_text().replace("east.tif", name))
     Path("outer.vrt").write_text(Path("a.vrt").read_text().replace("east.tif", "inner.vrt"))
     assert cause in refused("segment", "inner.vrt")
     assert cause in refused("segment", "outer.vrt")
+
+
+def test_a_warped_vrt_does_not_reach_a_server(mosaic):
+    subprocess.run(["gdalwarp", "-q", "-of", "VRT", "east.tif", "w.vrt"], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        text = f"<GDAL_WMTS><GetCapabilitiesUrl>{address}</GetCapabilitiesUrl></GDAL_WMTS>"
+        Path("east.tif").write_text(text)
+        assert "east.tif" in refused("segment", "w.vrt", env={"GDAL_HTTP_TIMEOUT": "2"})
+        assert select.select([server], [], [], 0)[0] == []
+
+
+def test_a_batch_passes_over_the_files_that_describe_a_raster(mosaic):
+    Path("in").mkdir()
+    for name, driver in ("a.bil", "EHdr"), ("b.tif", "GTiff"), ("b.vrt", "VRT"):
+        subprocess.run(
+            ["gdal_translate", "-q", "-of", driver, "west.tif", f"in/{name}"], check=True
+        )
+    fcr("batch", "in", "-o", "out")
+    assert [row["input"] for row in rows("out/batch.csv")] == ["in/a.bil", "in/b.tif"]
 
 
 def test_a_file_that_is_named_as_a_picture_is_never_a_vrt(mosaic):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from fcr_cli.core.errors import Hindrance, describe
+from fcr_cli.core.errors import FcrError, describe
 from fcr_cli.files.safety.records import Record
 
 _LAYER = "regions"
@@ -59,7 +59,7 @@ def write_geopackage(
         with closing(sqlite3.connect(path, isolation_level=None)) as base:
             _fill(base, pieces, crs, record)
     except sqlite3.OperationalError as error:  # such as a full disk
-        raise Hindrance(describe(error)) from error
+        raise FcrError(describe(error)) from error
 
 
 def _fill(

@@ -89,7 +89,11 @@ def _from_gdal(path: Path, decoder: Decoder, others: list[Path]) -> Georeference
     remarks = []
     if place.crs is None:
         unread = beside(path, path.stem, ".prj")
-        why = f" (GDAL does not read {unread.name}; assign it with gdal_edit)" if unread else ""
+        why = (
+            f" (GDAL does not read {unread.name}; assign it with gdal_translate -a_srs)"
+            if unread
+            else ""
+        )
         remarks.append(f"it has no reference system{why}, so places are in the map's own units")
     if not is_whole:
         remarks.append("a GeoTIFF cannot hold its reference system, so assign that in your GIS")

@@ -21,6 +21,7 @@ _AFTER_NAME = {
     ".aux.xml": rb'<SRS|<GeoTransform|<GCPList|<GeodataXform|domain="RPC"',
     ".aux": _AFTER_STEM[".aux"],
 }
+_SET_BY_A_USER = _AFTER_NAME[".aux.xml"] + rb"|<Category|<ColorTable|AttributeTable|<Description"
 _SEARCHED = 1 << 22  # bytes of a sidecar
 _GEOJP2_BOXES = tuple(
     map(bytes.fromhex, ["b14bf8bd083d4b43a5ae8cd7d5a6ce03", "96a9f1f1dc98402da7aed68e34451809"])
@@ -39,6 +40,13 @@ def sidecars(image: Path) -> list[Path]:
             if path and _may_hold(path, mark):
                 found.append(path)
     return found
+
+
+def derived_from(tiff: Path) -> list[Path]:
+    """The overviews and statistics that a GIS has put beside a file, and would go on showing."""
+    overviews, notes = (tiff.with_name(tiff.name + each) for each in (".ovr", ".aux.xml"))
+    is_derived = notes.is_file() and not _may_hold(notes, _SET_BY_A_USER)
+    return [overviews, notes] if is_derived else [overviews]
 
 
 def beside(image: Path, start: str, ending: str) -> Path | None:

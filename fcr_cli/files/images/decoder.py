@@ -51,8 +51,11 @@ class Decoder(ABC):
     def raster(self) -> Raster:
         """The same with its meaning. An alpha channel that the chosen bands name is a band."""
 
-    def part(self, box: Box, is_padded: bool) -> Raster:
-        """A window of `raster`, from a file that has a `block`. `has_padding` tells `is_padded`."""
+    def part(self, box: Box, is_padded: bool | None) -> Raster:
+        """A window of `raster`, from a file that has a `block`.
+
+        `is_padded` is what `has_padding` says of the image; with None, it goes by the window.
+        """
         raise NotImplementedError
 
     def lacks(self, box: Box) -> bool:
@@ -60,7 +63,7 @@ class Decoder(ABC):
         return False
 
     def has_padding(self, values: np.ndarray) -> bool:
-        """Whether these samples, from all over the image, end with some that are no bands."""
+        """Whether the last samples are no bands. The values hold the image's extremes."""
         return False
 
     def orientation(self) -> int:
@@ -83,7 +86,7 @@ class Decoder(ABC):
     def passed_over(self) -> list[str]:
         """What the file holds besides the pixels that are read, as notes for the user."""
         if self.has_more_frames and not self.is_chosen_frame:
-            return ["only the first frame was used; --frames takes others"]
+            return ["only the first frame was used; segment and batch take others with --frames"]
         return []
 
     def remarks(self, raster: Raster) -> list[str]:

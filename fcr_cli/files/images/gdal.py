@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fcr_cli.core.errors import FcrError, describe
+from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.core.pixels import Raster
 from fcr_cli.core.tiles import Box, whole_box
 from fcr_cli.files.images.decoder import (
@@ -30,7 +30,10 @@ _NOT_USED = (
     "STACTA", "WCS", "WMS", "WMTS",
 )  # fmt: skip
 _SOURCE_TAGS = ("sourcefilename", "sourcedataset")
-_REMOTE = re.compile(r"(?i)://|/vsi(?!zip|gzip|tar)")
+_REMOTE = re.compile(r"(?i)^\w\w+://|/vsi")
+_WITHIN_FILE = re.compile(
+    r'(?i)(?:NETCDF|HDF5|GPKG):(?:"(.+)"|([^":]+)):.*'
+)  # one raster of several
 
 
 @contextmanager
@@ -64,20 +67,20 @@ def _opened(path: Path) -> Iterator[Any]:
 @lru_cache(4)  # each tile opens it again
 def _files_of(path: Path, modified: int, size: int) -> list[Path]:
     """All that it is made of. They must be on this machine, and readable."""
-    waiting, found = [path], dict[Path, None]()
-    while waiting:
-        if (each := waiting.pop()) in found:
-            continue
-        found[each] = None
-        try:
-            waiting += _sources(each)
-            with _opened(each) as dataset:
-                found |= dict.fromkeys(p for p in map(Path, dataset.files) if p not in waiting)
-        except FcrError as error:
-            if each is path:
-                raise
-            raise FcrError(f"its part {each}: {error}") from error
-    return sorted(filter(Path.is_file, found.keys() - {path}))
+    found: set[Path] = set()
+    _gather_files(path, found, set())
+    return sorted(filter(Path.is_file, found - {path}))
+
+
+def _gather_files(path: Path, found: set[Path], begun: set[Path]) -> None:
+    """Its sources are checked first, since opening a warped VRT opens them with any driver."""
+    begun.add(path)
+    for source in _sources(path):
+        if source not in begun:
+            with about(f"its part {source}"):
+                _gather_files(source, found, begun)
+    with _opened(path) as dataset:
+        found.update([path, *map(Path, dataset.files)])
 
 
 def _sources(path: Path) -> list[Path]:
@@ -96,13 +99,17 @@ def _sources(path: Path) -> list[Path]:
         for element in (each for each in parent if each.tag.lower() in _SOURCE_TAGS):
             name = (element.text or "").strip()
             if _REMOTE.search(name):
-                raise FcrError(f"names {name}, and fcr reads only local files; download that first")
+                raise FcrError(
+                    f"names {name}, and fcr reads only local files; download or unpack that first"
+                )
             is_relative = {k.lower(): v for k, v in element.items()}.get("relativetovrt") == "1"
-            source = (path.parent / name if is_relative else Path(name)).resolve()
-            if source.is_file() and parent.get("subClass") != "VRTRawRasterBand":
-                sources.append(source)
-            elif not (source.exists() or re.match(r"/vsi|\w\w+:", name)):  # or in an archive
+            inner = _WITHIN_FILE.fullmatch(name)
+            named = Path(inner[1] or inner[2] if inner else name)
+            source = (path.parent / named if is_relative else named).resolve()
+            if not source.is_file():
                 raise FcrError(f"names {name}, which is missing")
+            if parent.get("subClass") != "VRTRawRasterBand":
+                sources.append(source)
     return sources
 
 
@@ -134,7 +141,7 @@ class GdalDecoder(Decoder):
     def raster(self) -> Raster:
         return self.part(whole_box(self.shape), is_padded=False)
 
-    def part(self, box: Box, is_padded: bool) -> Raster:
+    def part(self, box: Box, is_padded: bool | None) -> Raster:
         dataset, (values, palette) = self._dataset, self.samples(box)
         flags, alpha, has_data = {each.name for each in dataset.mask_flag_enums[0]}, None, None
         if dataset.nodata is not None:

@@ -104,14 +104,17 @@ def decoded(
     decoder: Decoder,
     settings: Settings,
     keep: Callable[[Raster], np.ndarray] | None = None,
-    scaling: Scaling | None = None,
+    scaling: Callable[[Raster], Scaling | None] = lambda raster: None,
 ) -> tuple[Raster, Conversion]:
-    """The file's own values, and the picture of them. `keep` gives the mask for a raster."""
+    """The file's own values, and the picture of them.
+
+    `keep` gives the mask for a raster, and `scaling` any that it shares with others.
+    """
     check_size(decoder.shape[1], decoder.shape[0])
     with memory_for(bytes_to_decode(decoder.shape), "shrink the image first"):
         with decoding():
             raster = decoder.raster()
-        return raster, raster.converted(keep(raster) if keep else None, settings, scaling)
+        return raster, raster.converted(keep(raster) if keep else None, settings, scaling(raster))
 
 
 def bytes_to_decode(shape: tuple[int, ...]) -> int:

@@ -1,6 +1,7 @@
 """The size of a micrograph's pixels, from a TIFF's OME, ImageJ, Aperio or resolution tags."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _METRES = {"km": 1e3, "m": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "pm": 1e-12}
@@ -53,13 +54,18 @@ def stated_pixel_size(tiff: Any, series: Any) -> PixelSize | None:
 
 def ome_pixels(tiff: Any, series: Any) -> Any:
     """The XML element that describes one of the images of an OME-TIFF, or None."""
+    images = _ome_images(tiff.ome_metadata or "")
+    return next((image for image, each in zip(images, tiff.series) if each is series), None)
+
+
+@lru_cache(1)  # each frame of a stack asks
+def _ome_images(text: str) -> list:
     from xml.etree import ElementTree
 
     try:
-        images = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")
-        return images[tiff.series.index(series)]
-    except (ElementTree.ParseError, IndexError):
-        return None
+        return ElementTree.fromstring(text).findall(".//{*}Pixels")
+    except ElementTree.ParseError:
+        return []
 
 
 def _from_ome(element: Any) -> PixelSize | None:

@@ -42,7 +42,7 @@ class TiffDecoder(Decoder):
 
     def __init__(self, stack: Stack, number: int = 1) -> None:
         """Of the frame with that number."""
-        self._file, self._bands = stack.file, stack.bands
+        self._file, self._bands, self.files = stack.file, stack.bands, stack.others
         self._frame: Frame = stack.frame(number)
         self._page = page = self._frame.series.keyframe
         self.shape, self.has_more_frames = self._frame.shape, stack.count > 1
@@ -61,13 +61,10 @@ class TiffDecoder(Decoder):
         return Samples(upright(self._frame.read(box), self.orientation()), palette)
 
     def raster(self) -> Raster:
-        return self._raster(None, None)
-
-    def part(self, box: Box, is_padded: bool) -> Raster:
-        return self._raster(box, is_padded)
+        return self.part(None, None)
 
     def lacks(self, box: Box) -> bool:
-        return not self._mask() and all(lacks(page, box) for page in self._frame.pages())
+        return not self._mask() and all(page and lacks(page, box) for page in self._frame.pages())
 
     def has_padding(self, values: np.ndarray) -> bool:
         """As RGBX has."""
@@ -75,7 +72,7 @@ class TiffDecoder(Decoder):
         extra = values[..., count:]
         return count > 1 and not self._bands and extra.size > 0 and (extra == extra[0, 0]).all()
 
-    def _raster(self, box: Box | None, is_padded: bool | None) -> Raster:
+    def part(self, box: Box | None, is_padded: bool | None) -> Raster:
         page = self._page
         if (count := _COLOUR_SAMPLES.get(page.photometric)) is None:
             raise FcrError("its kind of colours cannot be read; export it as RGB or grey")

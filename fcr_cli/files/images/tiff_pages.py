@@ -1,8 +1,8 @@
 """Which of a TIFF's pages make each of its pictures."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -49,11 +49,22 @@ class Frame(NamedTuple):
             # ImageJ may describe only the first page, with the others' pixels straight after its.
             box = box or whole_box((first.imagelength, first.imagewidth))
             return read_rows(first, series.dataoffset + number * first.nbytes, box)
-        if series[number] is None:
-            raise FcrError("some of its pages lie in other files; export it as one file")
-        if box:
-            return read_window(series[number], box)
-        return series[number].asarray(squeeze=False)[:, 0]
+        if (page := series[number]) is None:
+            raise FcrError("some of its pages lie in a file that is missing; put that beside it")
+        with _opened(page.parent.filehandle):
+            return read_window(page, box) if box else page.asarray(squeeze=False)[:, 0]
+
+
+@contextmanager
+def _opened(handle: Any) -> Iterator[None]:
+    """tifffile keeps the other files of an OME-TIFF closed."""
+    was_closed = handle.closed
+    handle.open()
+    try:
+        yield
+    finally:
+        if was_closed:
+            handle.close()
 
 
 class _Layout:
@@ -87,27 +98,49 @@ class Stack:
     """A file's frames, in the order of its pages. A slide has those of its largest level."""
 
     def __init__(self, file: BinaryIO, bands: Sequence[int] | None) -> None:
-        self.file, self.bands = TiffFile(file, name=""), bands
-        self._layouts = [_Layout(each, bands) for each in _pictures(self.file)]
-        self._starts = [0, *accumulate(each.count for each in self._layouts)]
-        self.count = self._starts[-1]
+        name = None if hasattr(file, "name") else ""  # an OME-TIFF's other files lie beside it
+        self.file, self.bands = TiffFile(file, name=name), bands
+        _check_whole(self.file)
+        layouts = [_Layout(each, bands) for each in _pictures(self.file)]
+        self._frames = [(each, index) for each in layouts for index in range(each.count)]
+        if len(layouts) > 1 and self.file.series[0].kind == "generic":
+            # tifffile has grouped the pages by their size.
+            self._frames.sort(key=lambda each: each[0].frame(each[1]).pages()[0].index)
+        self.count = len(self._frames)
+        spread = (each for each in self.file.series if each.is_multifile)
+        handles = {page.parent.filehandle for each in spread for page in each if page is not None}
+        self.others = sorted({Path(each.path) for each in handles - {self.file.filehandle}})
 
     def frame(self, number: int) -> Frame:
         """Counted from 1."""
-        at = bisect_right(self._starts, number - 1) - 1
-        return self._layouts[at].frame(number - 1 - self._starts[at])
+        layout, index = self._frames[number - 1]
+        return layout.frame(index)
+
+
+def _check_whole(file: TiffFile) -> None:
+    """tifffile would read what is left of ImageJ's stack as plain pages."""
+    stated = (file.imagej_metadata or {}).get("images", 1)
+    if file.series[0].kind == "generic" and len(file.pages) < stated:
+        raise FcrError(f"cut short, since it has fewer than its {stated} pages; copy it again")
 
 
 def _pictures(file: TiffFile) -> list[TiffPageSeries]:
     """Without masks, overviews, and a slide's label and thumbnail."""
-    first, *others = file.series
-    if pyramids := [each for each in file.series if each.is_pyramidal]:
+    if pyramids := list(filter(_is_pyramid, file.series)):
         # A scanner may put its overview first.
         pyramids.sort(key=lambda each: -each.keyframe.imagelength * each.keyframe.imagewidth)
         return pyramids
+    first, *others = (level for each in file.series for level in each.levels)
     if file.is_svs or file.is_ndpi:
         return [first]
     return [first, *(s for s in others if not (s.keyframe.is_reduced or s.keyframe.is_mask))]
+
+
+def _is_pyramid(series: TiffPageSeries) -> bool:
+    """tifffile also takes a page for a level if it happens to be half the size of another."""
+    smaller = [each.keyframe for each in series.levels[1:]]
+    are_levels = bool(smaller) and all(each.is_reduced or each.is_tiled for each in smaller)
+    return are_levels and not series.keyframe.is_mask
 
 
 def _has_bands_last(series: TiffPageSeries, has_bands: bool) -> bool:

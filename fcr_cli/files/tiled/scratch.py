@@ -55,6 +55,10 @@ class Mosaic(NamedTuple):
     def path(self, place: Place) -> Path:
         return self.scratch.folder / f"{self.name}-{place[0]}-{place[1]}.zip"
 
+    def is_kept(self, place: Place) -> bool:
+        """A power cut may have left its file empty."""
+        return zipfile.is_zipfile(self.path(place))
+
     def save(self, place: Place, arrays: Arrays) -> None:
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             for key, values in arrays.items():
@@ -68,6 +72,7 @@ class Mosaic(NamedTuple):
             with zipfile.ZipFile(self.path(place)) as archive:
                 packed = {key: archive.read(key) for key in keys or archive.namelist()}
         except (FileNotFoundError, zipfile.BadZipFile) as error:
+            self.path(place).unlink(missing_ok=True)
             raise FcrError(
                 f"a finished tile in {self.scratch.folder.parent} was lost ({describe(error)}); "
                 "run the same command again"

@@ -7,9 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from fcr_cli.core.errors import Hindrance
+from fcr_cli.core.errors import FcrError
 from fcr_cli.core.settings import Settings
-from fcr_cli.files.images.frames import close_film
 from fcr_cli.run.executors import cluster, workers
 
 _TICK = 0.2  # seconds; Windows delivers Ctrl-C only between waits
@@ -56,7 +55,6 @@ class Crew:
             if scheduler:
                 self._executor, self._width = cluster.connect(scheduler, self._shared)
             else:
-                close_film()
                 self._executor = workers.start_workers(processes, self._settings, begin)
             signal.signal(signal.SIGTERM, signal.default_int_handler)
         return self._executor
@@ -85,7 +83,7 @@ class Crew:
                         yield running.pop(future), _checked(future)
                 raise KeyboardInterrupt
         except BrokenExecutor:
-            raise Hindrance(
+            raise FcrError(
                 "a worker was killed; if memory ran out, go on with fewer --jobs or --threads"
             ) from None
         finally:
@@ -95,7 +93,7 @@ class Crew:
 
 def _checked(future: Future) -> Future:
     if future.cancelled():
-        raise Hindrance("the scheduler was lost; start it again and rerun to go on")
+        raise FcrError("the scheduler was lost; start it again and rerun to go on")
     if isinstance(error := future.exception(), BrokenExecutor):
         raise error
     return future

@@ -24,8 +24,7 @@ _LEAST_MARGIN, _MOST_MARGIN, _RADII = 128, 768, 5
 
 def scanned(reader: Reader, model: Model, box: Box) -> tuple[np.ndarray, np.ndarray | None]:
     """The values that the classes go by, and which are visible."""
-    raster = reader.raster(box)
-    visible = raster.with_bands(reader.settings.bands).visible(reader.kept(box))[0]
+    raster, visible, _ = reader.unscaled(box)
     return model.bands.checked(Scan.of(raster, visible, reader.settings)).values, visible
 
 

@@ -1,13 +1,13 @@
 """The regions of an image that is worked in tiles."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from fcr_cli.core.errors import FcrError, Hindrance
+from fcr_cli.core.errors import FcrError
 from fcr_cli.core.limits import check_memory
 from fcr_cli.core.tiles import whole_box
-from fcr_cli.files.images.opening import decoded
 from fcr_cli.files.outputs import OUTPUTS
 from fcr_cli.files.safety.records import Record
 from fcr_cli.files.safety.writing import Content
@@ -20,7 +20,7 @@ from fcr_cli.run.tiled.labelling import check_work_fits, labelled
 from fcr_cli.run.tiled.listing import Lister
 from fcr_cli.run.tiled.outputs import TiledImage
 from fcr_cli.run.tiled.plan import Plan
-from fcr_cli.run.tiled.reading import Reader, Survey, surveyed
+from fcr_cli.run.tiled.reading import Survey, surveyed
 from fcr_cli.run.tiled.stages import Stages
 from fcr_cli.run.whole import is_flat
 
@@ -36,23 +36,24 @@ def found_in_tiles(source: Source, plan: Plan, record: Record, hiring: Hiring) -
     check_work_fits(plan, request)
     job = f"{record.adding(source=None)} {plan}"
     scratch = Scratch.of(source.folder, source.stem, job)
-    try:
-        with Crew(hiring, request.settings, source.path) as crew:
-            yield _found(Stages(crew, scratch, plan.side), source, plan)
-    except FcrError as error:
-        if not isinstance(error, Hindrance):  # then the same command would fail again
-            scratch.remove()
-        raise
+    is_fresh = not scratch.folder.exists()
+    if not is_fresh:
+        logging.getLogger("fcr_cli").info(f"{source.path}: going on from the finished tiles")
+    with Crew(hiring, request.settings, source.path) as crew:
+        stages = Stages(crew, scratch, plan.side)
+        try:
+            survey = surveyed(stages, source)
+        except FcrError:
+            if is_fresh:  # a file that cannot be read leaves nothing behind
+                crew.stop()
+                scratch.remove()
+            raise
+        yield _found(stages, survey, source, plan)
     scratch.remove()
 
 
-def _found(stages: Stages, source: Source, plan: Plan) -> Found:
-    request, mask = source.request, None
-    if source.mask:
-        mask = source.mask.kept_of(plan.shape, lambda: decoded(source.decoder, request.settings)[0])
-    frame = source.frame.number if source.frame else None
-    reader = Reader(source.path.absolute(), frame, request.settings, scaling=source.scaling())
-    survey = surveyed(stages, reader, source.decoder, mask)
+def _found(stages: Stages, survey: Survey, source: Source, plan: Plan) -> Found:
+    request = source.request
     regions, named, clusters = labelled(stages, survey, plan, request)
     scene = source.scene(plan.shape, named)
     image = TiledImage(Lister(stages, survey, regions, scene, request.tolerance))

@@ -1,7 +1,7 @@
 """The measures and polygons of a large image's regions: taken by tile, and listed by label."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +26,15 @@ _AT_ONCE = 20_000  # regions
 _RAGGED = ("points", "ring_ends", "polygon_ends")  # shapely's arrays for some polygons
 
 
+@dataclass(frozen=True)
+class _Listings:
+    listing: Callable[..., Listing]
+    ranges: list[tuple]
+
+    def __iter__(self) -> Iterator[Listing]:
+        return (self.listing(*each) for each in self.ranges)
+
+
 class Lister(NamedTuple):
     """Each stage runs when it is first needed, and is kept like any other."""
 
@@ -45,8 +54,8 @@ class Lister(NamedTuple):
             np.add.at(totals[1], own["labels"], own["ground"])
         return totals[0, 1:].astype(int), totals[1, 1:]
 
-    def listings(self, with_columns: bool, with_polygons: bool) -> Iterator[Listing]:
-        """At least one. The work in the tiles is done before this returns."""
+    def listings(self, with_columns: bool, with_polygons: bool) -> Iterable[Listing]:
+        """At least one, each time that they are gone through. The tiles' work is done by now."""
         labels, measures, shapes, ground = self.regions.labels, None, None, np.zeros(0)
         if with_columns:
             step = partial(_measure, labels, self.survey.reader)
@@ -54,7 +63,8 @@ class Lister(NamedTuple):
         if with_polygons:
             name, step = f"tracing.{self.tolerance}", partial(_trace, labels, self.tolerance)
             shapes = self.stages.after(labels, name, step)
-        return (self._listing(*each, measures, shapes, ground) for each in self._ranges())
+        listing = partial(self._listing, measures=measures, shapes=shapes, ground=ground)
+        return _Listings(listing, list(self._ranges()))
 
     def _ranges(self) -> Iterator[tuple[int, int, list[Place]]]:
         """A first and a last label, and the tiles that hold any from there to there."""

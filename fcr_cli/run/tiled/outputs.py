@@ -1,7 +1,7 @@
 """The outputs of an image that was worked in tiles. Few of them ever need all of it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from fcr_cli.kernels.regions import relabelled
 from fcr_cli.methods.hierarchy.resampling import halved
 from fcr_cli.run.tiled.listing import Lister
 from fcr_cli.run.tiled.reading import Reader
-from fcr_cli.run.tiled.stages import halved_marks
+from fcr_cli.run.tiled.stages import filled_blocks
 from fcr_cli.views.listing import Listing, table_cells
 from fcr_cli.views.pictures import mean_picture
 from fcr_cli.views.shapes.layers import geojson_file, geopackage_file
@@ -72,18 +72,21 @@ class TiledImage:
     def csv(self, record: Record, suffix: str) -> Content:
         named = self.lister.scene.named
         has_accents = not all(each.name.isascii() for each in (named.legend if named else ()))
+        listings = self.lister.listings(with_columns=True, with_polygons=False)
 
         def write(path: Path) -> None:
             with path.open("xb") as file:
-                write_table(file, _rows(self.lister.listings(True, False)), record, has_accents)
+                write_table(file, _rows(listings), record, has_accents)
 
         return write
 
     def geojson(self, record: Record, suffix: str) -> Content:
-        return partial(geojson_file, self.lister.listings(False, True), self.lister.scene, record)
+        listings = self.lister.listings(with_columns=False, with_polygons=True)
+        return partial(geojson_file, listings, self.lister.scene, record)
 
     def gpkg(self, record: Record, suffix: str) -> Content:
-        return partial(geopackage_file, self.lister.listings(True, True), self.lister.scene, record)
+        listings = self.lister.listings(with_columns=True, with_polygons=True)
+        return partial(geopackage_file, listings, self.lister.scene, record)
 
     def whole_labels(self) -> np.ndarray:
         return self._labels_in(whole_box(self.lister.scene.shape))
@@ -118,7 +121,7 @@ class TiledImage:
             grid = stages.grid(_halves(finer).grid.shape)
             name = f"overviews.{kind}.{len(levels)}"
             step = partial(_encode_overview, _halves(finer), grid, stages.side, blank)
-            levels.append(stages.run(name, grid, halved_marks(finer.is_filled), step))
+            levels.append(stages.run(name, grid, filled_blocks(finer.is_filled), step))
         return partial(
             write_tiff,
             levels=levels,
@@ -141,7 +144,7 @@ class TiledImage:
         return small.window(box, "labels"), rgb if rgb.ndim == 3 else np.dstack([rgb] * 3)
 
 
-def _rows(listings: Iterator[Listing]) -> Iterator[list]:
+def _rows(listings: Iterable[Listing]) -> Iterator[list]:
     for index, each in enumerate(listings):
         yield ([] if index else [list(each.columns)]) + table_cells(each.columns)
 

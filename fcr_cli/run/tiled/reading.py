@@ -15,13 +15,16 @@ from fcr_cli.core.settings import Settings
 from fcr_cli.core.tiles import Box, Grid, Place, shape_of, within
 from fcr_cli.files.images.decoder import Decoder
 from fcr_cli.files.images.frames import open_frame
-from fcr_cli.files.images.opening import bytes_to_decode, decoding
-from fcr_cli.files.images.sampling import PATCHES, patches, stacked
+from fcr_cli.files.images.opening import bytes_to_decode, decoded, decoding
+from fcr_cli.files.images.sampling import PATCHES, Sample, extremes, patches
 from fcr_cli.files.tiled.scratch import Arrays, Mosaic, mosaic_of
+from fcr_cli.run.source import Source
 from fcr_cli.run.tiled.stages import Stages
 
 _WIDEST_BLOCK = 4  # tiles; a file with wider strips is copied first, or each is decoded too often
 _COPIED_ROWS = 4  # to a tile
+_DRAWS = 64  # of tiles, for the sample
+_PLANES = ("bands", "colours", "alpha")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class Reader:
     def kept(self, box: Box) -> np.ndarray | None:
         return self.mask.window(box, "kept") if self.mask else None
 
+    def unscaled(self, box: Box) -> tuple[Raster, np.ndarray | None, dict[str, int]]:
+        """With its visible pixels, and how many each cause leaves out."""
+        raster = self.raster(box)
+        return raster, *raster.with_bands(self.settings.bands).visible(self.kept(box))
+
     def read(self, box: Box) -> tuple[Raster, Picture]:
         raster = self.raster(box)
         return raster, raster.converted(self.kept(box), self.settings, self.scaling).picture
@@ -62,38 +70,63 @@ class Survey(NamedTuple):
     conversion: Conversion | None  # of the sample
 
 
-def surveyed(stages: Stages, reader: Reader, decoder: Decoder, mask: np.ndarray | None) -> Survey:
-    """`decoder` has the same image open."""
-    grid = stages.grid(decoder.upright_shape())
-    if mask is not None:
-        reader = replace(reader, mask=mosaic_of(stages.scratch, "mask", grid, "kept", mask))
+def surveyed(stages: Stages, source: Source) -> Survey:
+    settings, decoder, grid = source.request.settings, source.decoder, stages.grid(source.shape)
+    reader = Reader(source.path.absolute(), source.frame and source.frame.number, settings)
+    if source.mask:
+        kept = source.mask.kept_of(grid.shape, lambda: decoded(decoder, settings)[0])
+        reader = replace(reader, mask=mosaic_of(stages.scratch, "mask", grid, "kept", kept))
     found = _looked_at(stages, reader, decoder, grid)
-    if found.sample and decoder.block and decoder.has_padding(found.sample.bands):
+    if found.sample and decoder.block and decoder.has_padding(_limits_of_bands(found.tiles)):
         found = _looked_at(stages, replace(reader, is_padded=True), decoder, grid)
     if found.sample is None:
         return found
-    conversion = found.sample.converted(None, reader.settings, reader.scaling)
+    conversion = found.sample.converted(None, settings, source.scaling(found.sample))
     reader = replace(found.reader, scaling=conversion.scaling)
     return found._replace(reader=reader, conversion=conversion)
+
+
+def _limits_of_bands(tiles: Mosaic) -> np.ndarray:
+    return np.array([tiles.get(place, "limits") for place in tiles.places()])
 
 
 def _looked_at(stages: Stages, reader: Reader, decoder: Decoder, grid: Grid) -> Survey:
     is_stored, left_out = _stored_tiles(reader, decoder, grid)
     if not decoder.block or decoder.block[1] > _WIDEST_BLOCK * stages.side:
         reader = replace(reader, copy=_copied(stages, reader, decoder))
-    stored = max(int(is_stored.sum()), 1)
-    look = partial(_look, reader, grid, PATCHES / stored / stages.side**2)
-    tiles = stages.run(f"reading.{reader.is_padded}", grid, is_stored, look)
-    counts = np.zeros(grid.counts, int)
+    tiles = stages.run(f"reading.{reader.is_padded}", grid, is_stored, partial(_look, reader, grid))
+    counts, sample = np.zeros(grid.counts, int), Sample()
     for place in tiles.places():
-        own = tiles.load(place, ["visible", "causes", "left_out"])
+        own = tiles.load(place)
         counts[place] = own["visible"]
         left_out.update(dict(zip(own["causes"].tolist(), own["left_out"].tolist())))
-    tiles = tiles._replace(is_filled=counts > 0)
-    places = tiles.places()[:: math.ceil(stored / PATCHES)]
-    sample = stacked([_as_raster(tiles.load(each)) for each in places]) if places else None
-    left_out = Counter({cause: n for cause, n in left_out.items() if n or cause == MASKED})
-    return Survey(reader, tiles, int(counts.sum()), left_out, sample, None)
+        if counts[place]:
+            sample.add_extremes(_as_raster(own), own["scores"])
+    sample.usual = _usual_patches(stages, reader, grid, counts) if counts.any() else []
+    return Survey(
+        reader,
+        tiles._replace(is_filled=counts > 0),
+        int(counts.sum()),
+        {cause: n for cause, n in left_out.items() if n or cause == MASKED},
+        sample.raster() if sample.usual else None,
+        None,
+    )
+
+
+def _usual_patches(stages: Stages, reader: Reader, grid: Grid, counts: np.ndarray) -> list[Raster]:
+    """From tiles that are drawn by their `counts` of visible pixels."""
+    steps = (np.arange(_DRAWS) + np.random.default_rng(0).random(_DRAWS)) / _DRAWS
+    drawn = np.searchsorted(np.cumsum(counts), steps * counts.sum(), side="right")
+    shares = np.bincount(drawn, minlength=counts.size).reshape(counts.shape) * (PATCHES // _DRAWS)
+    step = partial(_draw_patches, reader, grid, shares)
+    found = stages.run(f"scaling.{reader.is_padded}", grid, shares > 0, step)
+    return [_as_raster(found.load(place)) for place in found.places()]
+
+
+def _draw_patches(reader: Reader, grid: Grid, shares: np.ndarray, place: Place) -> Arrays:
+    raster, visible, _ = reader.unscaled(grid.tile(place).core)
+    seed = place[0] * grid.counts[1] + place[1]
+    return _as_arrays(patches(raster, visible, shares[place], seed))
 
 
 def _stored_tiles(reader: Reader, decoder: Decoder, grid: Grid) -> tuple[np.ndarray, Counter[str]]:
@@ -111,20 +144,20 @@ def _stored_tiles(reader: Reader, decoder: Decoder, grid: Grid) -> tuple[np.ndar
     return is_stored, Counter({next(iter(causes)): pixels})
 
 
-def _look(reader: Reader, grid: Grid, per_pixel: float, place: Place) -> Arrays:
-    """A tile's counts of pixels, and `per_pixel` patches for each visible one."""
-    box = grid.tile(place).core
-    raster = reader.raster(box)
-    visible, left_out = raster.with_bands(reader.settings.bands).visible(reader.kept(box))
-    count = math.prod(shape_of(box)) if visible is None else np.count_nonzero(visible)
+def _look(reader: Reader, grid: Grid, place: Place) -> Arrays:
+    """A tile's counts of pixels, and its extremes."""
+    tile = grid.tile(place)
+    raster, visible, left_out = reader.unscaled(tile.core)
+    count = math.prod(tile.shape) if visible is None else np.count_nonzero(visible)
     found = {
         "visible": np.array(count),
         "causes": np.array(list(left_out), str),
         "left_out": np.array(list(left_out.values()), int),
+        "limits": np.transpose([(b.min(), b.max()) for b in np.moveaxis(raster.bands, 2, 0)]),
     }
     if count:
-        seed = place[0] * grid.counts[1] + place[1]
-        found |= _as_arrays(patches(raster, visible, math.ceil(count * per_pixel), seed))
+        extreme, found["scores"] = extremes(raster, visible, reader.settings.bands)
+        found |= _as_arrays(extreme)
     return found
 
 
@@ -135,23 +168,22 @@ def _copied(stages: Stages, reader: Reader, decoder: Decoder) -> Mosaic:
     copy = Mosaic(stages.scratch, f"copy.{reader.is_padded}", cells, np.ones(cells.counts, bool))
     height = math.ceil((decoder.block or shape)[0] / rows) * rows
     bands = Grid.regular(shape, height, shape[1])
-    step = partial(_copy_band, reader, bands, copy, decoder.shape[2])
-    stages.run(f"copying.{reader.is_padded}", bands, np.ones(bands.counts, bool), step)
+    wanted = [
+        partial(_copy_band, reader, each.core, copy, decoder.shape[2])
+        for each in bands.tiles()
+        if not all(map(copy.is_kept, copy.places(each.core)))
+    ]
+    stages.crew.finish(wanted, "copying")
     return copy
 
 
-def _copy_band(reader: Reader, bands: Grid, copy: Mosaic, samples: int, place: Place) -> Arrays:
-    band = bands.tile(place).core
+def _copy_band(reader: Reader, band: Box, copy: Mosaic, samples: int) -> None:
     needed = bytes_to_decode((*shape_of(band), samples))
     with memory_for(needed, "save it as a tiled TIFF, as gdal_translate -co TILED=YES does"):
         arrays = _as_arrays(reader.raster(band))
         for cell in copy.places(band):
             own = within(copy.grid.tile(cell).core, band)
             copy.save(cell, {k: v[own] if k in _PLANES else v for k, v in arrays.items()})
-    return {}
-
-
-_PLANES = ("bands", "colours", "alpha")
 
 
 def _as_arrays(raster: Raster) -> dict[str, np.ndarray]:

@@ -36,7 +36,7 @@ class Stages(NamedTuple):
         tasks = [
             partial(_keep, mosaic, place, partial(step, place, *([given[place]] if given else [])))
             for place in mosaic.places()
-            if not mosaic.path(place).exists()
+            if not mosaic.is_kept(place)
         ]
         self.crew.finish(tasks, name.partition(".")[0])
         return mosaic
@@ -57,7 +57,7 @@ def _keep(mosaic: Mosaic, place: Place, step: Callable[[], Arrays]) -> None:
         mosaic.save(place, step())
 
 
-def halved_marks(is_filled: np.ndarray) -> np.ndarray:
+def filled_blocks(is_filled: np.ndarray) -> np.ndarray:
     """Which blocks of two by two tiles hold a filled one."""
     rows, columns = is_filled.shape
     even = np.pad(is_filled, ((0, rows % 2), (0, columns % 2)))

@@ -25,7 +25,7 @@ from fcr_cli.methods.tree.agglomeration import MAX_ODDS, Terms
 from fcr_cli.methods.tree.parts import Part, joined, merged, tile_part, with_steps
 from fcr_cli.models.table import SHIPPED
 from fcr_cli.run.tiled.resizing import Work
-from fcr_cli.run.tiled.stages import Stages, halved_marks
+from fcr_cli.run.tiled.stages import Stages, filled_blocks
 from fcr_cli.run.tiled.stitching import Regions, stitched, tile_parts
 
 # In pixels, and multiples of the networks' coarsest step, so that all tiles share its grid. With
@@ -47,7 +47,7 @@ def tree_regions(
     step = partial(_grow_tile, work, means, settings, terms)
     levels = [stages.run("segmenting", work.grid, work.is_filled, step)]
     while levels[-1].is_filled.size > 1:
-        is_filled = halved_marks(levels[-1].is_filled)
+        is_filled = filled_blocks(levels[-1].is_filled)
         step = partial(_grow_block, levels[-1], settings, terms, is_filled.size == 1)
         blocks = Grid.regular(is_filled.shape, 1, 1)
         levels.append(stages.run(f"joining.{len(levels)}", blocks, is_filled, step))
