@@ -1,5 +1,6 @@
 """A stage does one step for each tile, and keeps the results. What it has kept is not redone."""
 
+import gc
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -55,6 +56,7 @@ class Stages(NamedTuple):
 def _keep(mosaic: Mosaic, place: Place, step: Callable[[], Arrays]) -> None:
     with threadpool_limits(1):  # more threads would round differently
         mosaic.save(place, step())
+    gc.collect(0)  # an open TIFF leaves large cycles, and the command collects seldom
 
 
 def filled_blocks(is_filled: np.ndarray) -> np.ndarray:
