@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -41,23 +40,17 @@ def here(tmp_path, monkeypatch, photo):
     return tmp_path
 
 
-@pytest.fixture(scope="session")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no chromium on the PATH")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=offline)
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    pytest.importorskip("selenium")
+    from tests.browsers import launched
+
+    with launched(request.param, tmp_path_factory.mktemp("downloads")) as page:
+        yield page
 
 
 @pytest.fixture
 def page(browser):
-    """A page that fails the test if a script raises, opens a dialog or asks for another file."""
-    page, faults = browser.new_page(viewport={"width": 1200, "height": 1200}), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
-    yield page
-    page.close()
-    assert [each for each in faults if not str(each).startswith(("data:", "blob:"))] == []
+    """A page that fails the test if a script raises, or asks another host for anything."""
+    with browser.in_new_tab():
+        yield browser

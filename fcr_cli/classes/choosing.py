@@ -15,12 +15,12 @@ from fcr_cli.metrics.classes import ClassScores, Segments, class_tallies
 _PERCEPTRON_SHARES, _PIXEL_SHARES = (1, 0.6, 0.3, 0), (1, 0.55, 0.4, 0.1)
 # Another choice must have fewer errors than this share of the usual one's, by whether the marks
 # meet. Scribbles show no borders and score few places, so they need a wider lead.
-_USUAL, _LEAD = {True: Mix(0, 0.55), False: Mix(0, 0.4)}, {True: 0.98, False: 0.85}
+USUAL_MIXES, _LEAD = {True: Mix(0, 0.55), False: Mix(0, 0.4)}, {True: 0.98, False: 0.85}
 _SCRIBBLES_NOISE = 0.01  # in mean IoU, which another choice must also gain
 _SHARP_SCALES, _EASY = (0, 1), 0.98  # and the mean IoU that they must have
 _SHARP_LEAD = 0.005  # in mean IoU, by which all the evidence must beat those
 _SPLITTINGS = [(0.5, 0.1), (0.5, 0.2), (0.5, 0.05), (1, 0.15), (1, 0.3), (0, 0.1), (0, math.inf)]
-_BY_OUTLINE = Splitting(0, 0.3)  # only at a clear neck
+BY_OUTLINE = Splitting(0, 0.3)  # only at a clear neck
 _F1_SPREAD = 0.4  # of one object's share in it; another way must beat the first by a standard error
 
 
@@ -29,7 +29,7 @@ class Choice:
 
     def __init__(self, trial: Trial) -> None:
         self.trial, self._task = trial, trial.of_classes()
-        self._usual = _USUAL[trial.marks_meet]
+        self._usual = USUAL_MIXES[trial.marks_meet]
         zoom = self._best_zoom()
         # Scribbles do not show where borders lie, and coarse evidence would blur those.
         sharp = None if trial.marks_meet else self._sharpest(_EASY)
@@ -76,7 +76,7 @@ class Choice:
         """The way that finds the objects best, its experts on cores, and its F1 by class from 0."""
         if not (self.trial.marks_meet or any(map(_objects_touch, self.trial.lessons))):
             # The shapes may be mere samples, whose rims and number say nothing of objects.
-            return _BY_OUTLINE, None, np.full(len(is_object), np.nan)
+            return BY_OUTLINE, None, np.full(len(is_object), np.nan)
         joins = (False, True) if is_object.sum() > 1 else (False,)
         ways = [Splitting(*each, join) for join in joins for each in _SPLITTINGS]
         tallies = np.zeros((len(ways), len(is_object), len(ClassScores._fields)))

@@ -115,7 +115,7 @@ def _learned(examples: Sequence[Example], legend: Legend, settings: Any, threads
             break
     assert best
     scale, choice = best
-    sizes = _sizes(choice.trial.lessons, is_object)
+    sizes = sizes_of(choice.trial.lessons, is_object)
     overlaps, f1 = np.full((2, len(is_object)), np.nan)
     overlaps[learned], splitting, cores = choice.overlaps(), Splitting(), None
     if is_object.any():
@@ -132,11 +132,11 @@ def _gain_needed(coarser: Trial, is_object: np.ndarray) -> float:
     """IoU hardly shows the gaps between small objects, so a finer size need only keep up."""
     least = _LEAST_GAIN[coarser.marks_meet]
     if coarser.marks_meet and is_object.any():
-        return -least if _sizes(coarser.lessons, is_object).radius < _SMALL_RADIUS else least
+        return -least if sizes_of(coarser.lessons, is_object).radius < _SMALL_RADIUS else least
     return least
 
 
-def _sizes(lessons: list[Lesson], is_object: np.ndarray) -> Sizes:
+def sizes_of(lessons: list[Lesson], is_object: np.ndarray) -> Sizes:
     """From the marked regions."""
     areas, owners = [], []
     for segments in (marked_segments(each, len(is_object)) for each in lessons):

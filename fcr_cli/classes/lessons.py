@@ -86,6 +86,16 @@ def lessons_at(
     return lessons
 
 
+def whole_lesson(
+    image: int, seen: Sight, truth: Truth, taught: float, rng: np.random.Generator
+) -> Lesson:
+    """Of an image that is seen in one window, with its tokens and its tree."""
+    shape = truth.classes.shape
+    window, grids = Grid.even(shape, max(shape)).tile((0, 0)), list(seen.tokens.values())
+    points = _points(truth.classes, window, taught, 1, rng)
+    return _lesson(image, window, seen, truth, points, grids)
+
+
 def _lesson(
     image: int, window: Tile, seen: Sight, truth: Truth, points: Points, grids: list[np.ndarray]
 ) -> Lesson:

@@ -163,9 +163,11 @@ class Model:
         return Maps(places, chances, cores / totals.clip(1))
 
     def window_maps(self, seen: Sight, settings: Any, threads: int) -> Maps:
-        if any(e.need_tokens(self.mix) for e in (self.experts, self.core_experts) if e):
+        """The networks look only if they have not yet."""
+        experts = filter(None, (self.experts, self.core_experts))
+        if not seen.tokens and any(each.need_tokens(self.mix) for each in experts):
             seen = seen.with_tokens([self.mix.zoom], settings, threads)
-        if self.mix.pixel < 1:
+        if seen.pieces is None and self.mix.pixel < 1:
             seen = seen.with_tree(settings, threads)
         features = seen.features()
         chances = mixed(self.experts.odds(seen, features, self.mix), seen, self.mix)

@@ -14,6 +14,7 @@ _COMMANDS = {
     "segment": "Split one image into regions.",
     "cut": "Cut an object out of an image, from clicks or a box.",
     "batch": "Split every image in folders, on all cores or a cluster.",
+    "label": "Mark a folder in the browser, with suggestions.",
     "learn": "Learn classes from a few marked images, to name regions by.",
     "evaluate": "Score any segmenter's results against ground truth.",
     "fuse": "Fuse several label maps of one image into one.",

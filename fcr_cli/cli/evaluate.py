@@ -116,6 +116,7 @@ class _Command(click.Command):
 )
 @click.option("--plot", type=PATH, help="Draw precision against recall (.pdf, .svg, .png).")
 @click.option("--report", type=PATH, help="Write a self-contained HTML page to this file.")
+@click.option("--photos", type=PATH, help="The folder of the photos, to show them in the report.")
 @FORCE
 @jobs_option("Images at a time.")
 def command(

@@ -6,16 +6,14 @@ import click
 from fcr_cli.cli.messages import progress
 from fcr_cli.cli.options import (
     FORCE,
-    LABELS,
-    MARKS_OPTIONS,
+    MEANING_OPTIONS,
+    MEANINGS,
     PATH,
     THREADS_OPTION,
-    Checked,
     method_option,
     request_from,
     setting_options,
 )
-from fcr_cli.core.settings import IGNORED, one_of
 from fcr_cli.methods.registry import DEFAULT_LEARNER, HIERARCHIES
 
 
@@ -28,15 +26,7 @@ from fcr_cli.methods.registry import DEFAULT_LEARNER, HIERARCHIES
     help="A folder or file of label or colour images, LabelMe, COCO, YOLO or GeoJSON.",
 )
 @click.option("-o", "--output", type=PATH, required=True, help="The file to write: NAME.fcr.")
-@click.option(
-    "--unmarked",
-    type=Checked(one_of(["ignore", "background"])),
-    help="What 0, black, or the area outside all shapes is: ignore (as around scribbles) or "
-    "background (a class).",
-)
-@click.option("--ignore-label", type=Checked(IGNORED), help="A label or colour that is unmarked.")
-@MARKS_OPTIONS
-@LABELS
+@MEANING_OPTIONS
 @method_option(HIERARCHIES, DEFAULT_LEARNER)
 @FORCE
 @THREADS_OPTION
@@ -54,8 +44,7 @@ def command(
       fcr learn cells.tif --marks masks.png --unmarked background --objects cell -o cells.fcr
       fcr learn town.tif --marks roofs.geojson --unmarked background -o roofs.fcr
     """
-    names = ("unmarked", "ignore_label", "names", "objects", "class_by", "labels")
-    meanings = {name: flags.pop(name) for name in names}
+    meanings = {name: flags.pop(name) for name in MEANINGS}
     flags["method"] = flags["method"] or DEFAULT_LEARNER
     request = request_from(flags, threads=threads)
     from fcr_cli.run.learn import Options, learn_to_file

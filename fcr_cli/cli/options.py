@@ -13,6 +13,7 @@ from fcr_cli.core.settings import (
     CLASS_NAME,
     CLASS_NAMES,
     FRAMES,
+    IGNORED,
     MASK_BY,
     OUTLINE_TOLERANCE,
     THREADS,
@@ -177,4 +178,18 @@ MARKS_OPTIONS = _together(
         type=Checked(CLASS_NAME),
         help="The property of GeoJSON's features that holds their class.  [default: class]",
     ),
+)
+MEANINGS = ("unmarked", "ignore_label", "names", "objects", "class_by", "labels")
+MEANING_OPTIONS = _together(
+    click.option(
+        "--unmarked",
+        type=Checked(one_of(["ignore", "background"])),
+        help="What 0, black, or the area outside all shapes is: ignore (as around scribbles) or "
+        "background (a class).",
+    ),
+    click.option(
+        "--ignore-label", type=Checked(IGNORED), help="A label or colour that is unmarked."
+    ),
+    MARKS_OPTIONS,
+    LABELS,
 )

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, describe
@@ -76,18 +76,24 @@ def printable(name: object) -> str:
 
 
 def files_under(
-    folder: Path, unreadable: Callable[[Path], None] | None = None, seen: set[str] | None = None
+    folder: Path,
+    unreadable: Callable[[Path], None] | None = None,
+    passed_over: Iterable[Path] = (),
 ) -> Iterator[Path]:
     """Every file in name order, without hidden and system ones. A linked folder is entered once.
 
     A sub-folder that cannot be listed is an error, unless `unreadable` takes it.
     """
-    is_top = seen is None
-    seen = seen or set()
+    return _files_under(folder, unreadable, set(map(os.path.realpath, passed_over)), is_top=True)
+
+
+def _files_under(
+    folder: Path, unreadable: Callable[[Path], None] | None, seen: set[str], is_top: bool
+) -> Iterator[Path]:
     seen.add(os.path.realpath(folder))
     try:
         with os.scandir(folder) as entries:
-            names = sorted((entry.name, os.path.isdir(entry)) for entry in entries)  # noqa: PTH112
+            names = sorted((entry.name, _is_folder(entry)) for entry in entries)
     except OSError as error:
         if is_top or unreadable is None:
             raise FcrError(f"{folder}: {describe(error)}") from error
@@ -99,7 +105,12 @@ def files_under(
         if not is_folder:
             yield folder / name
         elif os.path.realpath(folder / name) not in seen:
-            yield from files_under(folder / name, unreadable, seen)
+            yield from _files_under(folder / name, unreadable, seen, is_top=False)
+
+
+def _is_folder(entry: os.DirEntry) -> bool:
+    """Only a link needs a look at the disk, and it may lead nowhere."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
 def seen_from(folder: Path, path: Path) -> str:

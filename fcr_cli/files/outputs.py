@@ -55,6 +55,7 @@ NAME_THE_PICTURE = ("coco", "labelme", "yolo")  # so a frame is saved with these
 TIFF_ENDINGS = {"labels": ".labels.tif", "classes": ".classes.tif"}
 LABELS_ENDINGS = (OUTPUTS["labels"].ending, TIFF_ENDINGS["labels"])
 CLASS_MAP = OUTPUTS["classes"].ending
+MARKS_ENDING = ".marks.json"  # of `fcr label`
 YOLO_DATA = "data.yaml"
 BATCH_TABLE = "batch.csv"
 CUT_TABLE = "batch-cut.csv"

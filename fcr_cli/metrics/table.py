@@ -36,6 +36,24 @@ TABLE = {
     "pq": Metric("PQ", None, by_class=True),
     "f1": Metric("F1", None, 1, ("pq",), by_class=True),
 }
+# For a reader who does not know the abbreviations. docs/scores.md has the definitions.
+MEANINGS = {
+    "pri": "Probabilistic Rand index: the share of pixel pairs that both maps join, or both part",
+    "voi": "Variation of information: the bits that each map lacks to tell the other",
+    "gce": "Global consistency error: how far either map is from merely subdividing the other",
+    "bde": "Boundary displacement error: the mean distance between the maps' borders, in pixels",
+    "covering": "Each true region's best overlap with a result's region, weighted by its area",
+    "f": "Boundary F-measure: the harmonic mean of precision and recall",
+    "precision": "The share of the result's borders that match true ones",
+    "recall": "The share of the true borders that are found",
+    "asa": "Achievable segmentation accuracy: the share of pixels that whole regions can get right",
+    "ue": "Undersegmentation error: how much of the regions leaks across true borders",
+    "br": "Boundary recall: the share of the true borders that have one of the result's nearby",
+    "regions": "The number of regions",
+    "miou": "Mean intersection over union: each class's overlap with its truth, averaged",
+    "pq": "Panoptic quality: F1, times the mean overlap of the objects that match",
+    "f1": "The harmonic mean of the shares of true and of found objects that match",
+}
 METRICS = tuple(name for name, row in TABLE.items() if not row.comes_with)
 CLASS_METRICS = tuple(name for name in METRICS if TABLE[name].by_class)
 TITLES = {name: row.title for name, row in TABLE.items()}

@@ -10,10 +10,10 @@ from fcr_cli.classes.bands import Scan
 from fcr_cli.classes.learning import Learned
 from fcr_cli.classes.marks import BLANK, Marks
 from fcr_cli.classes.naming import check_marks_size
-from fcr_cli.core.errors import FcrError, SettingError, about
+from fcr_cli.core.errors import SettingError, about
 from fcr_cli.core.settings import Ignored, Names
 from fcr_cli.core.words import counted, some
-from fcr_cli.files.classes.finding import marks_under, paired
+from fcr_cli.files.classes.finding import NoMarks, marks_under, paired
 from fcr_cli.files.classes.learned import LearnedClasses
 from fcr_cli.files.classes.reading import MarksReading, read_frame, read_marks
 from fcr_cli.files.datasets.candidates import Candidate
@@ -64,27 +64,37 @@ def learn_to_file(
     progress: Callable[..., Iterable],
 ) -> Outcome:
     photos = _photos(inputs, marks)
-    pairs, notes = _pairs(photos, marks)
+    pairs, notes = pairs_of(photos, marks)
     record = Record.plain(kind="learned", marks=path_digest(marks))
     check_not_input(output, [*photos, *(each.path for each in pairs.values())])
     check_writable(output.parent)
     check_replaceable(output, record, request.force, ["marks"])
+    learned, teaching, remarks = learn_from(pairs, options, request, progress)
+    write_whole({output: LearnedClasses.of(learned.model, request.settings).content(record)})
+    if unmarked := len(photos) - teaching.marked:
+        notes.insert(0, f"passed over {counted(unmarked, 'image')} without marks")
+    return Outcome(learned, teaching, [*notes, *remarks])
+
+
+def learn_from(
+    pairs: dict[Path, Candidate],
+    options: Options,
+    request: Request,
+    progress: Callable[..., Iterable] = lambda images, total: images,
+) -> Outcome:
+    """From each photo's marks."""
     remarks: dict[str, None] = {}
     images = [
         MarkedImage(
             str(photo),
             partial(_scan, photo, request, remarks),
-            partial(_marks, photo, own, options),
+            partial(marks_of, photo, own, options),
         )
         for photo, own in pairs.items()
     ]
     names = cleaned_names(options.names)
     teaching = Teaching.of(progress(images, total=len(images)), names, options.labels, False)
-    learned = teaching.learned(request.settings, request.threads)
-    write_whole({output: LearnedClasses.of(learned.model, request.settings).content(record)})
-    if unmarked := len(photos) - teaching.marked:
-        notes.insert(0, f"passed over {counted(unmarked, 'image')} without marks")
-    return Outcome(learned, teaching, [*notes, *remarks])
+    return Outcome(teaching.learned(request.settings, request.threads), teaching, list(remarks))
 
 
 def _photos(inputs: Sequence[Path], marks: Path) -> list[Path]:
@@ -99,7 +109,7 @@ def _photos(inputs: Sequence[Path], marks: Path) -> list[Path]:
     return [each for each in photos if each not in inside]
 
 
-def _pairs(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
+def pairs_of(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
     """Each photo's marks, and a note of those that have no photo."""
     offered = marks_under(marks, {each.resolve() for each in photos})
     places = [(*each.resolve().parent.parts, normalised(each.stem)) for each in photos]
@@ -111,14 +121,14 @@ def _pairs(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list
     used = set(pairs.values())
     strays = [each.name for each in offered if each not in used]
     if not pairs:
-        raise FcrError(
+        raise NoMarks(
             f"{marks}: has marks for {some(strays)}, and the images are "
             f"{some([each.stem for each in photos])}; give each marks file its image's stem"
         )
     return pairs, [f"no image was given for the marks of {some(strays)}"] if strays else []
 
 
-def _marks(photo: Path, source: Candidate, options: Options) -> Marks:
+def marks_of(photo: Path, source: Candidate, options: Options) -> Marks:
     frame = read_frame(photo)
     marks = read_marks(source, lambda: frame, options.reading)
     with about(source.path):

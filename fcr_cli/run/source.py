@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ from fcr_cli.files.images.pixel_size import PixelSize
 from fcr_cli.files.inputs import Frame, stem_of
 from fcr_cli.files.names import seen_from
 from fcr_cli.files.outputs import OUTPUTS
-from fcr_cli.files.safety.records import Record, file_digest
+from fcr_cli.files.safety.records import Record, current_digest
 from fcr_cli.files.safety.writing import Content
 from fcr_cli.methods.result import Segmentation
 from fcr_cli.run.request import Request
@@ -114,7 +114,7 @@ class Source:
         return record.adding(place=self.place and self.place.digest)
 
     def _digest(self) -> str:
-        digests = [_digest_of(each) for each in (self.path, *self.decoder.files)]
+        digests = [current_digest(each) for each in (self.path, *self.decoder.files)]
         return hashlib.sha256(" ".join(digests).encode()).hexdigest() if digests[1:] else digests[0]
 
     def scaling(self, raster: Raster) -> Scaling | None:
@@ -161,13 +161,3 @@ class Source:
         if request.mask_by:
             words += ["--mask-by", request.mask_by]
         return shlex.join(words)
-
-
-def _digest_of(path: Path) -> str:
-    status = path.stat()
-    return _kept_digest(path.absolute(), status.st_ctime_ns, status.st_mtime_ns, status.st_size)
-
-
-@lru_cache(4096)  # each frame of a film asks
-def _kept_digest(path: Path, *stamps: int) -> str:
-    return file_digest(path)

@@ -6,9 +6,12 @@ import numpy as np
 from PIL import Image
 
 from fcr_cli.core.label_arrays import box_around
+from fcr_cli.core.tiles import Tile, shape_of, widened
 from fcr_cli.methods.tree.rule import sigmoid
 from fcr_cli.selection.view import TOKEN_STEP
 from fcr_cli.selection.windows import Window
+
+_REACH = 3  # pixels of a view, of the kernel that enlarges it
 
 
 class Guess(NamedTuple):
@@ -35,6 +38,15 @@ class Guess(NamedTuple):
         """At the picture's size."""
         mask = np.zeros(shape[:2], bool)
         chances = Image.fromarray(np.rint(255 * sigmoid(self.odds)).astype(np.uint8))
-        enlarged = chances.resize(self.window.shape[::-1], Image.Resampling.BICUBIC)
-        mask[self.window.slices] = np.asarray(enlarged) > 127
+        if self.odds.max() > 0:
+            # Only the part that holds the object is enlarged, which may be little of a large photo.
+            top, left, bottom, right = box_around(self.odds > 0)
+            held = widened(np.s_[top : bottom + 1, left : right + 1], _REACH, self.odds.shape)
+            part = Tile(self.odds.shape, held, held).core_at(self.window.shape)
+            zoom = np.divide(self.odds.shape, self.window.shape)
+            (top, bottom), (left, right) = ((s.start * z, s.stop * z) for s, z in zip(part, zoom))
+            box = left, top, min(right, chances.width), min(bottom, chances.height)
+            if min(size := shape_of(part)):
+                enlarged = chances.resize(size[::-1], Image.Resampling.BICUBIC, box)
+                mask[self.window.slices][part] = np.asarray(enlarged) > 127
         return mask

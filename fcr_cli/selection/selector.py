@@ -1,6 +1,6 @@
 """From clicks, a box or nothing at all to a mask: look at the picture, decode, and zoom."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,9 @@ _MANY_CLICKS = 3  # with so many, or with none, the case is hard and its mirror 
 _SUBJECT_DOUBT = 1.0  # log odds; training favours small objects, which makes masks too generous
 _KEPT_VIEWS = 8  # each has about 4 MB
 
+# From a window, and whether it is mirrored. None is a view that is not to be had.
+Views = Callable[..., View | None]
+
 
 class Selector:
     """The mask depends on the prompts alone; views are kept only to save time."""
@@ -52,25 +55,44 @@ class Selector:
     ) -> np.ndarray:
         return self.mask(Prompts.checked(inside, outside, box, subject, self._picture.shown()))
 
+    def look_ahead(self) -> None:
+        """Take the view that every selection starts from."""
+        self._view(Window(0, 0, *self._picture.rgb.shape[:2]))
+
     def mask(self, prompts: Prompts) -> np.ndarray:
+        return self._mask(prompts, self._view)
+
+    def hasty_mask(self, prompts: Prompts) -> tuple[np.ndarray, bool]:
+        """From the views that are at hand; and whether `mask` would have needed no other."""
+        views, lacking = self._views, []
+
+        def at_hand(window: Window, is_mirrored: bool = False) -> View | None:
+            view = None if is_mirrored else views.get((window, False))  # a mirror doubles the time
+            lacking.append(view is None)
+            return view
+
+        return self._mask(prompts, at_hand), not any(lacking)
+
+    def _mask(self, prompts: Prompts, views: Views) -> np.ndarray:
         """A click on one of the picture's small things means that thing, and so does a box."""
         if prompts.wants_subject or self._things is None:
-            return self._decoded(prompts)
+            return self._decoded(prompts, views)
         if prompts.box is not None:
-            return self._decoded(prompts) | boxed(self._things, self._picture.rgb, prompts)
+            return self._decoded(prompts, views) | boxed(self._things, self._picture.rgb, prompts)
         picked, dropped = (self._things[tuple(each.T)] for each in prompts[:2])
         is_whole = (picked > 0) & ~np.isin(picked, dropped)
         mask = np.isin(self._things, picked[is_whole])
         if not is_whole.all():
-            mask |= self._decoded(prompts._replace(inside=prompts.inside[~is_whole]))
+            mask |= self._decoded(prompts._replace(inside=prompts.inside[~is_whole]), views)
         return mask
 
-    def _decoded(self, prompts: Prompts) -> np.ndarray:
+    def _decoded(self, prompts: Prompts, views: Views) -> np.ndarray:
         shape, visible = self._picture.rgb.shape, self._picture.visible
-        window = Window(0, 0, *shape[:2])
+        whole = window = Window(0, 0, *shape[:2])
         if prompts.box is not None:
             window = Window.around(np.vstack([prompts.box, prompts.inside]), shape)
-        guess = self._guess(window, prompts)
+        guess = self._guess(window, prompts, views) or self._guess(whole, prompts, self._view)
+        assert guess
         for turn in range(_MOST_ZOOMS):
             if not len(held := np.vstack([guess.extent(), prompts.inside])):
                 break
@@ -78,20 +100,28 @@ class Selector:
                 window = closer
             elif turn:  # even without a zoom, the first guess gains from a second thought
                 break
-            guess = self._guess(window, prompts, guess)
+            if not (better := self._guess(window, prompts, views, guess)):
+                break
+            guess = better
         mask = guess.mask(shape)
-        prompts.enforce(mask, radius=max(window.shape) / SIDE)
+        prompts.enforce(mask, radius=max(guess.window.shape) / SIDE)
         return mask if visible is None else mask & visible
 
-    def _guess(self, window: Window, prompts: Prompts, before: Guess | None = None) -> Guess:
-        view, moved = self._view(window), prompts.moved(window.to_view)
+    def _guess(
+        self, window: Window, prompts: Prompts, views: Views, before: Guess | None = None
+    ) -> Guess | None:
+        if (view := views(window)) is None:
+            return None
+        moved = prompts.moved(window.to_view)
         earlier = before.as_earlier(window) if before else np.zeros(view.grid, np.float32)
         odds = self._odds(view, moved, earlier)
-        if prompts.wants_subject or len(prompts.inside) + len(prompts.outside) >= _MANY_CLICKS:
+        is_hard = (
+            prompts.wants_subject or len(prompts.inside) + len(prompts.outside) >= _MANY_CLICKS
+        )
+        if is_hard and (mirror := views(window, is_mirrored=True)):
             last = view.rgb.shape[1] - 1
             moved_too = moved.moved(lambda points: points * [1, -1] + [0, last])
-            mirrored = self._odds(self._view(window, is_mirrored=True), moved_too, earlier[:, ::-1])
-            odds = (odds + mirrored[:, ::-1]) / 2
+            odds = (odds + self._odds(mirror, moved_too, earlier[:, ::-1])[:, ::-1]) / 2
         odds -= _SUBJECT_DOUBT if prompts.wants_subject else 0
         return Guess(window, tidied(odds, view, moved))
 

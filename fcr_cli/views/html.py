@@ -29,7 +29,17 @@ def picture_url(pixels: np.ndarray, quality: int | None = None) -> str:
     return data_url(file.getvalue(), kind)
 
 
-def filled_template(name: str, parts: Mapping[str, object]) -> bytes:
+def viewer_parts() -> dict[str, str]:
+    """The script and the style of the viewer, which the tree's page and `fcr label` share."""
+    folder = Path(__file__).with_name("viewer")
+    runs, viewer, style = (
+        (folder / name).read_text(encoding="utf-8")
+        for name in ("runs.js", "viewer.js", "viewer.css")
+    )
+    return {"viewer": f"{runs}\n{viewer}", "style": style}
+
+
+def filled_template(name: str | Path, parts: Mapping[str, object]) -> bytes:
     """One pass, so that a part can never be taken for a `{{placeholder}}`."""
     template = (Path(__file__).parent / name).read_text(encoding="utf-8")
     return re.sub(r"\{\{(\w+)\}\}", lambda found: str(parts[found[1]]), template).encode()

@@ -2,13 +2,14 @@
 
 import base64
 import zlib
+from pathlib import Path
 
 import numpy as np
 
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.settings import DEFAULT_SCALE
 from fcr_cli.files.safety.records import Record
-from fcr_cli.views.html import filled_template, picture_url, text
+from fcr_cli.views.html import filled_template, picture_url, text, viewer_parts
 from fcr_cli.views.pictures import without_hidden
 from fcr_cli.views.writers import SegmentedImage
 
@@ -29,7 +30,6 @@ def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     is_large = pieces.size > _LOSSLESS_PIXELS and max(pieces.shape) < _JPEG_SIDE
     scale = DEFAULT_SCALE if settings["scale"] == "none" else float(settings["scale"])
     opening = f"scale: {scale}" if settings["regions"] == "none" else f"regions: {regions}"
-    packed = zlib.compress(np.concatenate(numbers).astype("<i4").tobytes())
     filling = {
         "name": text(result.source.stem),
         "command": text(result.command),
@@ -40,7 +40,22 @@ def page(result: SegmentedImage, record: Record, suffix: str) -> bytes:
         "parts": len(piece_of) - 1,
         "merges": len(merges),
         "opening": f"{{{opening}}}",
-        "numbers": base64.b64encode(packed).decode(),
+        "numbers": _packed(np.concatenate(numbers).astype("<i4")),
+        "alpha": _packed_alpha(result),
         "record": record,
+        "script": Path(__file__).with_name("tree_page.js").read_text(encoding="utf-8"),
+        **viewer_parts(),
     }
     return filled_template("tree_page.html", filling)
+
+
+def _packed_alpha(result: SegmentedImage) -> str:
+    """Empty unless some pixels are partly transparent."""
+    opacity = result.raster.opacity()
+    if opacity is None or not ((opacity > 0) & (opacity < 1)).any():
+        return ""
+    return _packed(np.rint(255 * opacity).astype(np.uint8))
+
+
+def _packed(values: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(values.tobytes())).decode()

@@ -129,17 +129,37 @@ def test_the_report_in_a_browser(page):
         "good", "<i>series", "--truth", "truth", "--metrics", "all", "--report", "r.html"
     )
     page.goto(Path("r.html").resolve().as_uri())
-    text = page.inner_text("body")
+    text = page["body"].text
     assert all(each in text for each in (*NAMES, "<i>series (ODS)", f"{float(last['F']):.4f}"))
-    assert page.locator("b").count() == 0
+    assert not page.all("b") and len(page.all("[alt='Precision against Recall']")) == 1
     assert "PRI: <i>series is better than good by" in text and "is significant" in text
-    assert page.get_by_alt_text("Precision against Recall").count() == 1
-    assert all(page.evaluate("[...document.images].map(image => image.naturalWidth)"))
-    assert page.locator("section").first.locator("img").count() == 3  # both results, and the truth
-    page.select_option("#ranking", "VoI of good")
-    page.select_option("#order", "best first")
+    assert all(page.run("return [...document.querySelectorAll('[src]')].map(e => e.naturalWidth)"))
+    assert len(page.all("section:first-child img")) == 3  # both results, and the truth
+    page.fill("#ranking", "VoI of good")
+    page.fill("#order", "best first")
     ranked = sorted(rows("s.csv")[: len(NAMES)], key=lambda row: float(row["VoI"]))
-    assert page.locator("h3").all_inner_texts() == [row["image"].lstrip("'") for row in ranked]
+    assert [each.text for each in page.all("h3")] == [row["image"].lstrip("'") for row in ranked]
+
+
+def test_the_report_names_methods_explains_scores_and_enlarges_maps(page, photo):
+    for name in ("one/a", "two/a"):
+        save(photo if "one" in name else photo[::-1], f"mine/photos/{name}.png")
+    fcr("batch", "mine/photos", "-o", "mine/fine", "--method", "tree", "--regions", 9)
+    fcr("batch", "mine/photos", "-o", "mine/own", "--k2", 4)
+    words = ["evaluate", "mine/fine", "--truth", "mine/own", "--report", "r.html", "--photos"]
+    assert "has no photo" in refused(*words, "mine/own")
+    fcr(*words, "mine/photos")
+    page.goto(Path("r.html").resolve().as_uri())
+    text = page["body"].text
+    assert "method tree" in text and "regions 9" in text and "Variation of information" in text
+    assert len({each.get_attribute("src") for each in page.all("figure:first-child img")}) == 2
+    page.screenshot("report")
+    page["figure:first-child button"].click()
+    assert page.text("#large").count("Photo") == 1
+    page.press("ArrowRight")
+    assert "mine/fine" in page.text("#large")
+    assert page["#large img"].rect["width"] > 3 * page["figure img"].rect["width"]
+    page.screenshot("report-enlarged")
 
 
 def test_few_images_give_no_intervals():

@@ -1,5 +1,6 @@
 """Which files hold marks or classes, and which image each is for."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -17,14 +18,23 @@ from fcr_cli.files.formats.geojson import is_geojson
 from fcr_cli.files.formats.yolo import is_yolo
 from fcr_cli.files.names import files_under, image_name, normalised
 from fcr_cli.files.outputs import CLASS_MAP
-from fcr_cli.files.safety.records import is_unedited, read_record
+from fcr_cli.files.safety.records import current_digest, is_unedited, read_record
 
 _OTHER_LAYERS = (".gpkg", ".shp", ".kml")
 # What programs add to an image's stem, in its own name or in that of its marks.
 _ADDED = re.compile(r"(\.ome)?(\.(tiff?|png|jpe?g))?([._-]masks?)?$", re.IGNORECASE)
 _LABEL_MAPS = ("labels", "npy", "seg")
 # Those of our outputs that can be marks, the most complete first.
-_OUR_KINDS = ("classes", "coco", "labelme", "geojson", "yolo", *_LABEL_MAPS, "mask")
+_OUR_KINDS = ("marks", "classes", "coco", "labelme", "geojson", "yolo", *_LABEL_MAPS, "mask")
+
+
+class NoMarks(FcrError):
+    """There are none for these images."""
+
+
+def short_digest(path: Path) -> str:
+    """Of a file that `fcr label` has taken marks from."""
+    return current_digest(path)[:16]
 
 
 def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
@@ -49,7 +59,7 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
             if not is_photo and (_may_be_marks(each) or not given.is_dir()):
                 by_place[_place(each)].append(each)
         if not by_place:
-            raise FcrError(
+            raise NoMarks(
                 "holds no marks; expected label or colour images (not JPEG), LabelMe, COCO, "
                 "YOLO or GeoJSON, apart from the images"
             )
@@ -73,11 +83,6 @@ def _with_legend(path: Path) -> Path:
     return path
 
 
-def _kind(candidate: Candidate) -> str | None:
-    record = read_record(candidate.path)
-    return record.fields.get("kind") if record else None
-
-
 def _may_be_marks(candidate: Candidate) -> bool:
     """The label map beside a class map numbers regions, and not classes."""
     record = read_record(candidate.path)
@@ -92,11 +97,17 @@ def _place(candidate: Candidate) -> tuple[str, ...]:
 
 
 def _chosen(files: list[Candidate]) -> Candidate:
-    """A person's work wins over what fcr wrote, and shapes over the picture that they are on."""
+    """A person's work wins over what fcr wrote, and shapes over the picture that they are on.
+
+    A file of `fcr label` replaces the one that it was begun from, unless that has changed since.
+    """
     if len(files) == 1:
         return files[0]
-    kinds = {each: kind for each in files if (kind := _kind(each))}
-    theirs = [e for e in files if e not in kinds or not is_unedited(e.path)]
+    records = {each: made.fields for each in files if (made := read_record(each.path))}
+    kinds = {each: own["kind"] for each, own in records.items() if "kind" in own}
+    origins = {own["origin"] for own in records.values() if "origin" in own}
+    theirs = [e for e in files if kinds.get(e, "marks") == "marks" or not is_unedited(e.path)]
+    theirs = [e for e in theirs if not (origins and short_digest(e.path) in origins)]
     if not all(map(may_be_photo, files)):
         theirs = [each for each in theirs if not may_be_photo(each)]
     if len(theirs) > 1:
@@ -111,10 +122,13 @@ def paired(places: Sequence[tuple[str, ...]], marks: Sequence[Candidate]) -> dic
     for index, place in enumerate(places):
         by_name[place[-1]].append(index)
         by_core[_ADDED.sub("", place[-1])].append(index)
+    depth = len(os.path.commonprefix([place[:-1] for place in places]))
     for each in marks:
         named = by_name[each.name] or by_core[_ADDED.sub("", each.name)]
         shared = {index: _shared_folders(places[index], each) for index in named}
         best = [index for index, count in shared.items() if count == max(shared.values())]
+        # A folder of marks may mirror the images' exactly, with some at its top.
+        best = [index for index in best if places[index][depth:-1] == each.place[:-1]] or best
         if len(best) > 1:
             first, second = ("/".join(places[index]) for index in best[:2])
             raise FcrError(

@@ -65,7 +65,7 @@ def _read_our_own(path: Path, record: Record, reading: Reading) -> Stored:
     """Its record says what it is, and which label the left-out pixels have."""
     kind = record.fields.get("kind", "").removeprefix("all-")
     reading = reading._replace(labels=True, invert=False, is_compared=False, boundaries=None)
-    if kind == "mask":
+    if kind in ("mask", "marks"):
         return _read(path, reading._replace(edges=False))
     holds = OUTPUTS[kind].holds if kind in OUTPUTS else None
     if holds == "edges" and reading.edges and not reading.is_truth:

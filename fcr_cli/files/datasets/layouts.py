@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, SettingError, about
@@ -20,6 +20,7 @@ from fcr_cli.files.names import (
     folder_name,
     image_name,
 )
+from fcr_cli.files.safety.records import read_record
 
 SPLITS = ("train", "val", "test")
 MASKS = ("objects", "people")  # what an image's several masks may be
@@ -162,6 +163,27 @@ def dataset_of(given: Path, found: list[Candidate]) -> Dataset:
         named_files=frozenset([given.resolve()] if given.is_file() else []),
         ids=_ids([each._replace(key=name) for name, each in zip(names, found)]),
     )
+
+
+def with_photos(dataset: Dataset, folder: Path) -> Dataset:
+    """They are paired by stem, and among images of one stem by their sub-folders."""
+    by_name = defaultdict(list)
+    for path in files_under(folder):
+        if path.suffix.lower() in PHOTO_SUFFIXES | HEIC_SUFFIXES and not read_record(path):
+            by_name[image_name(path)].append(path)
+    photos: dict[str, Path] = {}
+    truths = {path.resolve() for each in dataset.truths.values() for path in each}
+    for image in dataset.truths:
+        *folders, name = image.split("/")
+        own = [path for path in by_name[name] if path.resolve() not in truths]
+        if own[1:]:
+            own = [path for path in own if path.parent.relative_to(folder).parts == (*folders,)]
+        photos |= {image: own[0]} if own else {}
+    if not photos:
+        raise FcrError(
+            f"{folder}: has no photo with the name of a truth, such as {min(dataset.truths)}"
+        )
+    return replace(dataset, photos=photos)
 
 
 def _photos_beside(truth: Path) -> dict[str, Path]:

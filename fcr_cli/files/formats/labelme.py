@@ -53,17 +53,23 @@ def labelme_marks(content: dict[str, Any]) -> Marks:
 
 
 def labelme_bytes(
-    shapes: Iterable[tuple[str, list[float]]], photo: str, size: tuple[int, ...], record: Record
+    shapes: Iterable[tuple[str, list[float], int | None]],
+    photo: str,
+    size: tuple[int, ...],
+    record: Record,
 ) -> bytes:
-    """Each shape is a name and a path x, y, x, y. `photo` is as seen from the file's folder."""
-    polygon: dict[str, Any] = {"group_id": None, "shape_type": "polygon", "flags": {}}
+    """Each shape is a name, a path x, y, x, y, and the group of an object that has several.
+
+    `photo` is as seen from the file's folder.
+    """
+    polygon: dict[str, Any] = {"shape_type": "polygon", "flags": {}}
     content: dict[str, Any] = {
         "made_by": str(record),
         "version": _VERSION,
         "flags": {},
         "shapes": [
-            {"label": name, "points": list(zip(path[::2], path[1::2])), **polygon}
-            for name, path in shapes
+            {"label": name, "points": list(zip(path[::2], path[1::2])), "group_id": group} | polygon
+            for name, path, group in shapes
         ],
         "imagePath": photo,
         "imageData": None,

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -197,6 +197,17 @@ def path_digest(path: Path) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def current_digest(path: Path) -> str:
+    """As `file_digest`, for a file that many frames or images ask about."""
+    status = path.stat()
+    return _kept_digest(path.absolute(), status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(4096)
+def _kept_digest(path: Path, *stamps: int) -> str:
+    return file_digest(path)
 
 
 @cache

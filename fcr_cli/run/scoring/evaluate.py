@@ -13,7 +13,7 @@ from fcr_cli.core.label_arrays import size_text
 from fcr_cli.core.settings import SIZE, Ignored, Names
 from fcr_cli.core.words import as_typed
 from fcr_cli.files.datasets.labels import read_stored
-from fcr_cli.files.datasets.layouts import Dataset, open_truth
+from fcr_cli.files.datasets.layouts import Dataset, open_truth, with_photos
 from fcr_cli.files.datasets.results import Paired, listed, pair_results
 from fcr_cli.files.datasets.truth import Truth, read_truth
 from fcr_cli.files.formats.stored import Reading
@@ -49,6 +49,7 @@ class Options:
     names: Names | None = None
     objects: str | None = None
     class_by: str | None = None
+    photos: Path | None = None
     jobs: int = 1
 
     @property
@@ -78,6 +79,8 @@ class Job:
                 raise SettingError(f"--label-maps {given}: name it among the results too")
         self.results, self.options = results, options
         self.dataset = self._open(truth)
+        if options.photos:
+            self.dataset = with_photos(self.dataset, Path(options.photos))
         self.paired = list(map(self._pair, results))
         self.images = [n for n in self.paired[0].files if all(n in p.files for p in self.paired)]
         for given, each in zip(results, self.paired):

@@ -6,7 +6,7 @@ from pathlib import Path
 from fcr_cli.core.errors import SettingError
 from fcr_cli.files.formats.tables import table_file
 from fcr_cli.files.images.opening import read_picture
-from fcr_cli.files.safety.records import Record, sealed
+from fcr_cli.files.safety.records import Record, read_record, sealed
 from fcr_cli.files.safety.replacing import check_not_input, check_replaceable
 from fcr_cli.files.safety.writing import check_writable, write_whole
 from fcr_cli.metrics.evaluation import Comparison
@@ -74,4 +74,6 @@ def _report(job: Job, comparison: Comparison, record: Record) -> bytes:
         picture = read_picture(photo) if photo else None
         return Example(picture, results, truth.humans, truth.is_lines)
 
-    return report(comparison, load, record, job.options.jobs)
+    firsts = (each.files[job.images[0]] for each in job.paired)  # all have the same settings
+    origins = [read_record(path) if path.is_file() else None for path in firsts]
+    return report(comparison, load, origins, record, job.options.jobs)

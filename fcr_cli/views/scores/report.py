@@ -13,12 +13,13 @@ from fcr_cli.core.threads import in_threads
 from fcr_cli.files.safety.records import Record
 from fcr_cli.metrics.evaluation import Comparison
 from fcr_cli.metrics.scoring import Result
-from fcr_cli.metrics.table import TABLE, TITLES
+from fcr_cli.metrics.table import MEANINGS, TABLE, TITLES
 from fcr_cli.views import pictures
 from fcr_cli.views.html import data_url, filled_template, picture_url, text
 from fcr_cli.views.scores import charts, tables
 
-_MOST_HUMANS, _SIDE = 3, 200
+_MOST_HUMANS = 3
+_SIDE, _SIDE_OF_MANY, _MANY = 640, 320, 100  # of pictures, and past that many images
 _MOST_PICTURED, _EXTREMES = 500, 20  # past that many images, only the extremes have pictures
 
 
@@ -30,8 +31,13 @@ class Example(NamedTuple):
 
 
 def report(
-    comparison: Comparison, load: Callable[[str], Example], record: Record, threads: int
+    comparison: Comparison,
+    load: Callable[[str], Example],
+    origins: list[Record | None],
+    record: Record,
+    threads: int,
 ) -> bytes:
+    """`origins` are a record of each result's files, if fcr made them."""
     evaluations = comparison.evaluations
     legend = (
         f'<span><i style="background:{charts.colour(i)}"></i>{text(each.title)}</span>'
@@ -57,6 +63,8 @@ def report(
     section = partial(_section, comparison, load, merits, np.asarray(pictured))
     parts = {
         "title": text(", ".join(each.name for each in evaluations)),
+        "origins": _definitions(zip((each.name for each in evaluations), map(_origin, origins))),
+        "meanings": _definitions((TITLES[each], _meaning(each)) for each in comparison.metrics),
         "verdicts": _paragraphs(tables.verdicts(comparison)),
         "captions": _paragraphs(tables.captions(comparison)),
         "table": _table(tables.main_table(comparison)),
@@ -74,6 +82,24 @@ def report(
 
 def _paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{text(line)}</p>" for line in lines)
+
+
+def _definitions(pairs: Iterable[tuple[str, str]]) -> str:
+    return "".join(f"<dt>{text(term)}<dd>{text(words)}" for term, words in pairs)
+
+
+def _origin(made: Record | None) -> str:
+    if made is None:
+        return "Its files were not made by fcr, and state no method."
+    settings = {name: value for name, value in made.settings.items() if value != "none"}
+    method = f", method {settings.pop('method')}" if "method" in settings else ""
+    listed = ", ".join(f"{name} {value.replace('/', ',')}" for name, value in settings.items())
+    return f"fcr {made.fields.get('version')}{method}{f': {listed}' if listed else ''}."
+
+
+def _meaning(metric: str) -> str:
+    better = {1: " Higher is better.", -1: " Lower is better.", 0: ""}[TABLE[metric].sign]
+    return f"{MEANINGS[metric]}.{better}"
 
 
 def _table(table: tables.Table) -> str:
@@ -115,17 +141,18 @@ def _section(
     tiles = [(caption, "") for caption in captions]
     if pictured[index]:
         photo, results, humans, is_lines = load(name)
-        shape = fitted(humans[0].shape, _SIDE)
+        side = _SIDE if np.count_nonzero(pictured) <= _MANY else _SIDE_OF_MANY
+        shape = fitted(humans[0].shape, side)
         tiles = [(caption, _map_url(each, shape)) for caption, each in zip(captions, results)]
         for number, each in enumerate(humans[:_MOST_HUMANS], 1):
             shown = Result(edges=each * 1.0) if is_lines else each
             tiles.append((f"Truth {number} of {len(humans)}", _map_url(shown, shape)))
         if photo is not None:
-            small = pictures.reduced(photo.rgb, photo.shown(), _SIDE)[0]
+            small = pictures.reduced(photo.rgb, photo.shown(), side)[0]
             tiles.insert(0, ("Photo", picture_url(small, 80)))
     figures = "".join(
         "<figure>"
-        + (f'<img src="{url}" alt="">' if url else "")
+        + (f'<button aria-label="Enlarge"><img src="{url}" alt=""></button>' if url else "")
         + f"<figcaption>{text(caption)}</figcaption></figure>"
         for caption, url in tiles
     )

@@ -1,6 +1,7 @@
 """The writers of `fcr_cli.files.outputs` that make files of shapes, for other programs."""
 
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -45,7 +46,9 @@ def coco(result: SegmentedImage, record: Record, suffix: str) -> bytes:
 def labelme(result: SegmentedImage, record: Record, suffix: str) -> bytes:
     _, polygons, names = _shapes(result)
     photo = printable(seen_from(result.folder, result.source))
-    return labelme_bytes(zip(names, paths(polygons)), photo, result.labels.shape, record)
+    return labelme_bytes(
+        zip(names, paths(polygons), repeat(None)), photo, result.labels.shape, record
+    )
 
 
 def yolo(result: SegmentedImage, record: Record, suffix: str) -> bytes:

@@ -1,0 +1,1 @@
+"""`fcr label`: a local server, and the page on which a folder is marked."""

@@ -1,0 +1,133 @@
+"""All that the page can ask for, apart from how it asks."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fcr_cli.app.canvases import Canvases
+from fcr_cli.app.exports import Exporter
+from fcr_cli.app.importing import Importer
+from fcr_cli.app.marking import Category, Marking
+from fcr_cli.app.photos import Photos
+from fcr_cli.app.store import Store
+from fcr_cli.app.tutor import Tutor
+from fcr_cli.classes.legend import BACKGROUND
+from fcr_cli.core.errors import FcrError, describe
+from fcr_cli.core.palette import class_colour
+from fcr_cli.files.formats.json_fields import class_name
+from fcr_cli.files.hub import with_model
+from fcr_cli.files.names import printable
+from fcr_cli.files.safety.writing import check_writable
+from fcr_cli.run.learn import Options
+from fcr_cli.run.request import Request
+
+_BACKGROUND_COLOUR = (170, 170, 170)  # its own black would hide the photo
+
+
+class Studio:
+    """A context, in which its threads run."""
+
+    def __init__(
+        self, folder: Path, output: Path, marks: Path | None, options: Options, request: Request
+    ) -> None:
+        self.photos = Photos(folder, apart=[output, *filter(None, [marks])])
+        check_writable(output)
+        settings = with_model(request.settings)
+        self.store = Store(output, self.photos)
+        self.canvases = Canvases(self.photos, settings, request.threads)
+        self.exporter = Exporter(self.photos, self.store, request)
+        options = replace(options, unmarked=options.unmarked or "ignore")
+        self._importer = Importer(self.photos, self.store, marks, options)
+        if marks:
+            self._importer.sources()  # marks that fit no photo are refused at once
+        elif isinstance(options.names, tuple) and not self._importer.sources():
+            self.store.add_classes([_category(each, is_object=True) for each in options.names])
+        self.tutor = Tutor(self.store, self.canvases, len(self.photos), settings, request.threads)
+        self._notice = ""
+
+    def __enter__(self) -> "Studio":
+        self.tutor.start()
+        threading.Thread(target=self._import_all, daemon=True).start()
+        if self.photos:
+            self.canvases.prepare(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.tutor.close()
+        self.canvases.close()
+
+    def _import_all(self) -> None:
+        """So that the folder of marks is whole, whichever images the user opens."""
+        try:
+            sources = self._importer.sources()
+        except FcrError as error:
+            self._notice = f"Existing marks were not opened: {describe(error)}"
+            return
+        failures = []
+        for index in (at for at, path in enumerate(self.photos.paths) if path in sources):
+            try:
+                self._importer.fetch(index)
+            except FcrError as error:
+                failures.append(describe(error))
+        if failures:
+            self._notice = f"The marks of {len(failures)} images were not opened: {failures[0]}"
+        self.tutor.marks_changed()
+
+    def status(self, index: int) -> dict[str, Any]:
+        has_image = index < len(self.photos)
+        self.tutor.look_at(index)
+        return {
+            "folder": printable(self.photos.folder),
+            "marksFolder": printable(self.store.folder),
+            "count": len(self.photos),
+            "classes": self.classes(),
+            "revision": self.store.revision(index) if has_image else "",
+            "notice": printable(self._notice),
+            **self.tutor.status(index),
+        }
+
+    def classes(self) -> list[dict[str, Any]]:
+        found, number = [], 0
+        for name, is_object in self.store.classes():
+            number += name != BACKGROUND
+            colour = _BACKGROUND_COLOUR if name == BACKGROUND else class_colour(number)
+            found.append({"name": name, "isObject": is_object, "colour": colour})
+        return found
+
+    def add_class(self, name: str, is_object: bool) -> None:
+        if (new := _category(name, is_object)).name in (e.name for e in self.store.classes()):
+            raise FcrError(f"there is a class {new.name} already")
+        self.store.add_classes([new])
+
+    def change_class(self, name: str, new_name: str | None, is_object: bool) -> None:
+        """With no new name it is removed."""
+        self.store.change_class(name, None if new_name is None else _category(new_name, is_object))
+        self.tutor.marks_changed()
+
+    def image(self, index: int) -> dict[str, Any]:
+        self.tutor.look_at(index)
+        height, width = shape = self.canvases.get(index).shape
+        self._importer.fetch(index)
+        marking, revision = self.store.read(index, shape)
+        sizes = {"width": width, "height": height}
+        return {**sizes, **marking.json(), "revision": revision, "classes": self.classes()}
+
+    def tree(self, index: int) -> dict[str, Any]:
+        tree = self.canvases.get(index).prepared()[1]
+        if index + 1 < len(self.photos):
+            self.canvases.prepare(index + 1)
+        return tree
+
+    def save(self, index: int, content: Any) -> str:
+        """The new revision."""
+        shape = self.canvases.get(index).shape
+        marking = Marking.from_json(content, shape, self.store.classes())
+        revision = self.store.save(index, marking, content["revision"])
+        self.tutor.marks_changed()
+        return revision
+
+
+def _category(name: str, is_object: bool) -> Category:
+    name = class_name(name)
+    return Category(name, is_object and name != BACKGROUND)
