@@ -20,7 +20,7 @@ FIGURES = figure2 figure3 figure4 figure5 figure6
 STUDIES = readings regions hierarchies superpixels tune-deza bench
 
 .PHONY: help demo test lint bsds paper tables figures baselines peers sam clicks classes details example classes-example
-.PHONY: rasters cutouts train train-decoders ablation
+.PHONY: labelling rasters cutouts train train-decoders ablation
 .PHONY: $(TABLES) $(FIGURES) $(STUDIES)
 .NOTPARALLEL:
 
@@ -29,7 +29,7 @@ help:
 	@echo "make test      run the tests; make lint runs ruff, mypy and import-linter"
 	@echo "make paper     the paper's tables and figures, into $(OUT)/; takes BSDS=folder"
 	@echo "               parts: tables figures $(TABLES) $(FIGURES)"
-	@echo "make bench     speed and memory; make rasters does the same for large maps"
+	@echo "make bench     speed and memory; make rasters and make labelling measure large maps and fcr label"
 	@echo "make peers     quality beside the peers; also make sam, clicks, cutouts, classes and details"
 	@echo "make train     rebuild all weights; make train-decoders only those of cut; then make ablation"
 
@@ -65,7 +65,7 @@ train-decoders clicks: $(VENV)/has-bench $(VENV)/has-train
 rasters: $(VENV)/has-bench $(VENV)/has-geo
 	@$(BENCHMARKS) $@
 
-example classes-example cutouts classes details: $(VENV)/has-bench
+labelling example classes-example cutouts classes details: $(VENV)/has-bench
 	@$(BENCHMARKS) $@
 
 bsds: $(VENV)/has-base

@@ -25,6 +25,7 @@ TARGETS = {
     "cutouts": (".cutouts", "cutouts"),
     "classes": (".peers.classes", "classes"),
     "rasters": (".rasters", "rasters"),
+    "labelling": (".labelling", "labelling"),
     "tune-deza": (".tuning", "tune_deza"),
     "bench": (".speed.report", "bench"),
     "train": ("training.recipe", "train"),

@@ -51,6 +51,15 @@ def test_make_rasters(data, tmp_path):
     assert len(table) == 4 and all(0.6 < float(r["covering of the untiled"]) <= 1 for r in table)
 
 
+@needs_model
+def test_make_labelling(data, tmp_path):
+    folders = f"CLASSES={data}/classes", f"OBJECTS={data}/objects"
+    out = make(data, tmp_path, "labelling", *folders, limit=1)
+    assert all(float(row["ms"]) > 0 for row in rows(out / "labelling-speed.csv"))
+    first, second = rows(out / "labelling-actions.csv")
+    assert first["actions alone"] == first["with suggestions"] and float(second["s to learn"]) > 0
+
+
 def test_stored_scores_are_reused_only_for_the_same_settings_and_code(data, tmp_path, monkeypatch):
     bench, run = Bench(data / "BSDS300", tmp_path, limit=2), Run.of("ours.segment", k2=3)
     expected = bench.tallies([run], names := bench.names())[run]

@@ -3,18 +3,21 @@
 import json
 import resource
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
 
 import fcr_cli
 from tests.app.helpers import NAMES, overlap, photos, saved, served
 from tests.classes.helpers import TILE
-from tests.helpers import contents, resized, save, wait_until
+from tests.helpers import contents, needs_model, resized, save, wait_until
 
 point_in = pytest.importorskip("tests.browsers").point_in
 pytestmark = pytest.mark.usefixtures("here")
+ENTER = "\ue007"  # as WebDriver has it
 HOSTILE = "<img src=x onerror=faults.push(1)>"
 
 
@@ -46,9 +49,9 @@ def test_from_nothing_to_a_first_mark(page):
         opened(page, server)
         assert page.text("h1") == f"{HOSTILE}.png" and "name your classes" in page.text("#hint")
         page.screenshot("first")
-        page["#newName"].send_keys(f"{HOSTILE}\n")
+        page["#newName"].send_keys(HOSTILE + ENTER)
         page.wait_for("#classes", HOSTILE)
-        page["#newName"].send_keys(f"{HOSTILE}\n")
+        page["#newName"].send_keys(HOSTILE + ENTER)
         page.wait_for("#alert", "already")
         page.click(point_in(first.classes == TILE))
         assert page.warns_on_leaving()
@@ -148,6 +151,29 @@ def test_suggestions_count_only_once_accepted(page, scenes):
     assert len(json.loads(page.downloaded("#export").read_text())["images"]) == 2
 
 
+@needs_model
+def test_the_example_in_the_docs(page):
+    coins = skimage.data.coins()
+    for number, picture in enumerate([coins, coins[::-1], coins.T]):
+        save(picture, f"photos/{number}.png")
+    with served("--names", "coin,background", method="deep") as server:
+        opened(page, server)
+        for left, top, right, bottom in (21, 32, 67, 76), (244, 95, 296, 145), (143, 235, 202, 289):
+            page.drag((left, top), (right, bottom))
+            settled(page)
+            page.press("1")
+        page.press("b", "2")
+        for stroke in ((10, 12), (290, 12)), ((10, 160), (375, 160)), ((78, 175), (78, 295)):
+            page.drag(*stroke)
+        settled(page)
+        time.sleep(4)  # until it has learned from the last stroke too
+        page.wait_for("#learning", "Accept them")
+        page.screenshot("example")
+        page.press("a")
+        names, numbers = settled(page)
+    assert 22 <= len(np.unique(numbers[names == "coin"])) <= 26  # there are 24
+
+
 def test_by_keys_alone(page, scenes):
     page.press("b", "3", "Shift+ArrowLeft", "d", *["Shift+ArrowRight"] * 3, "d")
     names = settled(page)[0]
@@ -238,7 +264,7 @@ def test_a_class_is_renamed(page, scenes):
     page["[aria-label='Change ground']"].click()
     page.screenshot("class")
     page["#className"].clear()
-    page["#className"].send_keys("soil\n")
+    page["#className"].send_keys("soil" + ENTER)
     page.wait_for("#classes", "soil")
     assert settled(page)[0][20, 20] == "soil"
 

@@ -142,7 +142,7 @@ def test_the_report_in_a_browser(page):
 
 
 def test_the_report_names_methods_explains_scores_and_enlarges_maps(page, photo):
-    for name in ("one/a", "two/a"):
+    for name in ("one", "two"):
         save(photo if "one" in name else photo[::-1], f"mine/photos/{name}.png")
     fcr("batch", "mine/photos", "-o", "mine/fine", "--method", "tree", "--regions", 9)
     fcr("batch", "mine/photos", "-o", "mine/own", "--k2", 4)

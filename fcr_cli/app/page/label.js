@@ -140,12 +140,14 @@ viewer.onMove = () => {
 viewer.onPaint = overlay => {
   const {editor} = page, {marking, active, selection} = editor.shown, hasBorders = element("borders").checked;
   const coloursOf = ({names}) => number => classOf(names[number - 1])?.colour;
+  // Pale, so that a red mark shows on a red thing.
+  const rimsOf = marks => number => coloursOf(marks)(number)?.map(channel => 170 + channel / 3);
   if (page.showsSuggestions()) {
     overlay.fill(editor.offered.map, coloursOf(editor.offered), .6, {isStriped: true});
-    if (hasBorders) overlay.outline(editor.offered.map, coloursOf(editor.offered), {isDashed: true});
+    if (hasBorders) overlay.outline(editor.offered.map, rimsOf(editor.offered), {isDashed: true});
   }
   overlay.fill(marking.map, coloursOf(marking), .45);
-  if (hasBorders) overlay.outline(marking.map, coloursOf(marking));
+  if (hasBorders) overlay.outline(marking.map, rimsOf(marking));
   if (selection) overlay.fill(editor.highlighted(editor.shown), () => SELECTED_COLOUR, .4);
   if (hasBorders && page.regions && viewer.tool === tools.region) {
     overlay.outline(page.regions, () => BORDER_COLOUR, {isThin: true});

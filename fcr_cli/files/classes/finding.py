@@ -1,9 +1,9 @@
 """Which files hold marks or classes, and which image each is for."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from fcr_cli.core.errors import FcrError, about
@@ -122,7 +122,10 @@ def paired(places: Sequence[tuple[str, ...]], marks: Sequence[Candidate]) -> dic
     for index, place in enumerate(places):
         by_name[place[-1]].append(index)
         by_core[_ADDED.sub("", place[-1])].append(index)
-    depth = len(os.path.commonprefix([place[:-1] for place in places]))
+    levels = zip(*(place[:-1] for place in places))
+    depth = len(
+        list(takewhile(lambda names: len(set(names)) == 1, levels))
+    )  # of their common folder
     for each in marks:
         named = by_name[each.name] or by_core[_ADDED.sub("", each.name)]
         shared = {index: _shared_folders(places[index], each) for index in named}
