@@ -30,6 +30,7 @@ from fcr_cli.methods.registry import make_settings
 from training.user import next_click
 
 _JOBS = ("streets", "crops", "alloy")
+_TRIAL_ACTIONS = 10
 _TIMED_PHOTOS, _CLICKS, _PAUSE = 8, 4, 3  # the last is the seconds that a user spends on a photo
 
 
@@ -142,7 +143,8 @@ def _opening_times(folder: Path, limit: int | None) -> dict[str, list[float]]:
 def _actions(bench: Bench) -> Iterator[list]:
     """The train images are marked in turn. Each is learned from as the user has left it."""
     yield ["job", "image", "actions alone", "mIoU alone", "with suggestions", "mIoU", "s to learn"]
-    print(f"Up to {MOST_ACTIONS} actions, for a mean IoU of {ENOUGH}.")
+    most = _TRIAL_ACTIONS if bench.limit else MOST_ACTIONS
+    print(f"Up to {most} actions, for a mean IoU of {ENOUGH}.")
     settings = with_model(make_settings({"method": "deep"}))
     for job in _JOBS[-(bench.limit or 0) :]:
         photos = photos_in([bench.classes / job / "train/images"])[: bench.limit and 2]
@@ -153,12 +155,12 @@ def _actions(bench: Bench) -> Iterator[list]:
         names = [each.name for each in classes]
         for index, (picture, truth) in enumerate(zip(pictures, truths)):
             canvas = Canvas(picture, settings, 1)
-            alone = helped = Marker(canvas, truth).finished()
+            alone = helped = Marker(canvas, truth).finished(most)
             learning = seconds(pupil.learn, marked, classes) if marked else None
             if pupil.model:
                 found = pupil.suggestions(index, picture)
                 accepted = np.array([0, *map(int, found.names)])[found.marks.pixels()]
-                helped = Marker(canvas, truth, accepted).finished()
+                helped = Marker(canvas, truth, accepted).finished(most)
             marked[index] = Marking(RunMap.of(helped.marks), names).tidied()
             yield [
                 job,

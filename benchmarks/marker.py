@@ -17,7 +17,7 @@ from fcr_cli.app.run_maps import RunMap
 from fcr_cli.kernels.regions import parts_of
 from fcr_cli.methods.hierarchy.tree import Tree
 
-ENOUGH, MOST_ACTIONS = 0.9, 150
+ENOUGH, MOST_ACTIONS = 0.9, 1000
 _SCALES = (0, 0.1, 0.3, 0.5)
 _STROKE_LENGTHS, _DIRECTIONS = (8, 24, 72), 6  # in pixels to each side of the point
 _LEAST_OBJECT = 400  # pixels; for a smaller error, a click on an object is not tried
@@ -44,9 +44,9 @@ class Marker:
     def score(self) -> float:
         return _mean_iou(self._table)
 
-    def finished(self) -> Self:
+    def finished(self, most_actions: int) -> Self:
         misses = 0
-        while self.score < ENOUGH and self.actions < MOST_ACTIONS and misses < _MOST_MISSES:
+        while self.score < ENOUGH and self.actions < most_actions and misses < _MOST_MISSES:
             misses = 0 if self._step() else misses + 1
         return self
 

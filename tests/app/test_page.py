@@ -163,7 +163,7 @@ def test_the_example_in_the_docs(page):
             settled(page)
             page.press("1")
         page.press("b", "2")
-        for stroke in ((10, 12), (290, 12)), ((10, 160), (375, 160)), ((78, 175), (78, 295)):
+        for stroke in ((10, 12), (290, 12)), ((10, 156), (290, 156)), ((10, 232), (130, 232)):
             page.drag(*stroke)
         settled(page)
         time.sleep(4)  # until it has learned from the last stroke too

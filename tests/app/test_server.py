@@ -95,9 +95,8 @@ def test_learn_and_evaluate_read_the_marks():
     fcr("batch", "photos", "--classes", "a.fcr", "-o", "out")
     scores = fcr_cli.evaluate_folder("out", "photos/marks", metrics="miou,pq", subset=True).overall
     assert scores.miou > 0.95 and scores.f1 > 0.9
-    Path("photos/marks/0.marks.json").unlink()  # the scores of regions go by the stem alone
-    Path("out/0.labels.png").unlink()
-    assert fcr_cli.evaluate_folder("out", "photos/marks", subset=True).overall.pri > 0.95
+    regions = fcr_cli.evaluate_folder("out/1.labels.png", "photos/marks/1.marks.json")
+    assert regions.overall.pri > 0.95
 
 
 def test_a_stale_edit_a_bad_one_and_a_full_disk_change_nothing():
