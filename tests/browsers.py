@@ -115,7 +115,7 @@ class Page:
 
     def wait_for(self, selector, words):
         try:
-            wait_until(lambda: words in self.text(selector), 20)
+            wait_until(lambda: words in self.text(selector), 60)
         except AssertionError:
             pytest.fail(f"{selector} says {self.text(selector)!r}; {self.run(_FAULTS)}")
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from fcr_cli.app.marking import Marking
+from fcr_cli.app.marking import Marking, legend_for
 from fcr_cli.app.photos import Photos
 from fcr_cli.app.store import Store
-from fcr_cli.classes.legend import BACKGROUND, LEFT_OUT_VALUE, Class, Legend
+from fcr_cli.classes.legend import BACKGROUND, LEFT_OUT_VALUE, Legend
 from fcr_cli.core.errors import FcrError
-from fcr_cli.core.palette import class_colour
 from fcr_cli.files.classes.class_maps import About, class_map_bytes
 from fcr_cli.files.classes.learned import LearnedClasses
 from fcr_cli.files.datasets.candidates import candidates_in
@@ -32,7 +31,7 @@ from fcr_cli.views.shapes.seams import paths
 Files = Iterator[tuple[PurePosixPath, bytes]]
 
 
-class Shape(NamedTuple):
+class Outline(NamedTuple):
     name: str
     polygons: np.ndarray  # a mark may lie in several places
 
@@ -66,14 +65,7 @@ class Exporter(NamedTuple):
                 yield PurePosixPath(self.photos.name(index)), marking
 
     def _legend(self) -> Legend:
-        """As in `fcr learn`, the background is 0 and the others count from 1."""
-        classes = self.store.classes()
-        counted_from_one = [each.name for each in classes if each.name != BACKGROUND]
-        values = {BACKGROUND: 0} | {name: at for at, name in enumerate(counted_from_one, 1)}
-        return tuple(
-            Class(name, values[name], class_colour(values[name]), is_object=is_object)
-            for name, is_object in classes
-        )
+        return legend_for(self.store.classes())
 
     def _coco(self) -> bytes:
         categories = {each.name: each.value for each in self._legend() if not each.is_background}
@@ -130,12 +122,12 @@ class Exporter(NamedTuple):
         return classes.content(Record.plain(kind="learned", marks=path_digest(self.store.folder)))
 
 
-def _shapes(marking: Marking) -> list[Shape]:
+def _shapes(marking: Marking) -> list[Outline]:
     """The background is none."""
     parts, owners = parts_of(marking.marks.pixels())
     order = np.argsort(owners[1:], kind="stable")
     cuts = np.searchsorted(owners[1:][order], np.arange(2, len(marking.names) + 1))
-    shapes = map(Shape, marking.names, np.split(outlines(parts)[order], cuts))
+    shapes = map(Outline, marking.names, np.split(outlines(parts)[order], cuts))
     return [each for each in shapes if each.name != BACKGROUND]
 
 

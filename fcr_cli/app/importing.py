@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from fcr_cli.app.store import CLASS_LIST, Conflict, Store
 from fcr_cli.classes.legend import BACKGROUND
 from fcr_cli.classes.marks import Marks
 from fcr_cli.classes.naming import named_labels
-from fcr_cli.core.errors import FcrError, about
+from fcr_cli.core.errors import FcrError, about, describe
 from fcr_cli.files.classes.finding import NoMarks, short_digest
 from fcr_cli.files.datasets.candidates import Candidate
 from fcr_cli.files.formats.json_fields import cleaned_names
@@ -29,7 +29,8 @@ class Importer:
     def __init__(self, photos: Photos, store: Store, given: Path | None, options: Options) -> None:
         """Without `given`, marks are looked for in the store's folder and beside the photos."""
         self._photos, self._store, self._given, self._options = photos, store, given, options
-        self._lock, self._found = threading.Lock(), lru_cache(1)(self._search)
+        self._lock, self._found = threading.Lock(), cache(self._search)
+        self.failures: list[str] = []
 
     def sources(self) -> dict[Path, Candidate]:
         """By photo."""
@@ -44,13 +45,22 @@ class Importer:
         for folder in (self._photos.folder, self._store.folder):
             is_beside = folder.resolve() == self._photos.folder.resolve()
             if paths and _has_other_files(folder, is_beside):
-                with suppress(NoMarks):
-                    found |= {
-                        photo: each
-                        for photo, each in pairs_of(paths, folder)[0].items()
-                        if _is_a_persons(each.path, is_beside)
-                    }
+                try:
+                    found |= pairs_of(paths, folder, cache(partial(_is_a_persons, is_beside)))[0]
+                except NoMarks:
+                    pass
+                except FcrError as error:  # nobody asked for these, so marking can go on
+                    self.failures.append(describe(error))
         return found
+
+    def fetch_all(self) -> None:
+        """So that the folder of marks is whole, whichever images the user opens."""
+        sources = self.sources()
+        for index in (at for at, path in enumerate(self._photos.paths) if path in sources):
+            try:
+                self.fetch(index)
+            except FcrError as error:
+                self.failures.append(describe(error))
 
     def fetch(self, index: int) -> None:
         """If the photo has marks elsewhere, and no file of ours yet."""
@@ -78,10 +88,18 @@ class Importer:
             held = {*labels, *map(found.colours.get, labels)}
             names = {key: name for key, name in names.items() if key in held}
         elif names and len(names) < labels[-1]:
-            raise FcrError("has more labels than --names; pair each with its name, as in 7=crop")
+            raise FcrError(
+                f"has label {labels[-1]}, and --names only {len(names)}; start again with a name "
+                "for each label, or with pairs such as 7=crop"
+            )
         named: dict[Any, str] = named_labels(labels, names, found.colours, is_sure=False)
         areas = [a._replace(key=named.get(a.key)) if a.has_label else a for a in found.areas]
         return found._replace(areas=areas, stated=found.stated or list(named.values()))
+
+
+def holds_shapes(folder: Path) -> bool:
+    """Then any pictures in it are the photos of those shapes, and no marks."""
+    return _has_other_files(folder, only_shapes=True)
 
 
 def _has_other_files(folder: Path, only_shapes: bool) -> bool:
@@ -94,7 +112,7 @@ def _has_other_files(folder: Path, only_shapes: bool) -> bool:
     )
 
 
-def _is_a_persons(path: Path, only_shapes: bool) -> bool:
+def _is_a_persons(only_shapes: bool, path: Path) -> bool:
     """What fcr predicted is a suggestion that nobody has accepted."""
     is_wanted = path.suffix.lower() in _SHAPES or not only_shapes
     return is_wanted and not path.name.endswith(MARKS_ENDING) and not is_unedited(path)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcr_cli.app.run_maps import RunMap
-from fcr_cli.classes.legend import BACKGROUND
+from fcr_cli.classes.legend import BACKGROUND, Class, Legend
 from fcr_cli.classes.marks import BLANK, Marks
 from fcr_cli.core.errors import FcrError
+from fcr_cli.core.palette import class_colour
 from fcr_cli.core.sizes import Shape
 from fcr_cli.files.formats.coco import outlined_image
 from fcr_cli.files.safety.records import Record, sealed
@@ -22,6 +23,16 @@ class Category(NamedTuple):
     def json(self) -> dict[str, Any]:
         """As COCO lists it."""
         return {"name": self.name, "isthing": int(self.is_object)}
+
+
+def legend_for(classes: Sequence[Category]) -> Legend:
+    """As in `fcr learn`, the background is 0 and the others count from 1."""
+    others = [each.name for each in classes if each.name != BACKGROUND]
+    values = {BACKGROUND: 0} | {name: number for number, name in enumerate(others, 1)}
+    return tuple(
+        Class(name, values[name], class_colour(values[name]), is_object=is_object)
+        for name, is_object in classes
+    )
 
 
 class Marking(NamedTuple):
@@ -49,6 +60,11 @@ class Marking(NamedTuple):
 
     def json(self) -> dict[str, Any]:
         return {"map": self.marks.json(), "names": self.names}
+
+    def joined(self, name: str) -> "Marking":
+        """With one mark for all of that class."""
+        numbers = [self.names.index(e) + 1 if e == name else n for n, e in enumerate(self.names, 1)]
+        return Marking(self.marks.relabelled(np.array([0, *numbers])), self.names).tidied()
 
     def tidied(self) -> "Marking":
         """Without marks that have no pixel."""

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from fcr_cli.app.marking import Category, Marking
+from fcr_cli.app.marking import Category, Marking, legend_for
 from fcr_cli.app.run_maps import RunMap
 from fcr_cli.classes.bands import Bands, Scan
 from fcr_cli.classes.choosing import BY_OUTLINE, USUAL_MIXES
 from fcr_cli.classes.learning import sizes_of
-from fcr_cli.classes.legend import Class
 from fcr_cli.classes.lessons import whole_lesson
 from fcr_cli.classes.marks import Truth
 from fcr_cli.classes.model import Maps, Model, Scale
@@ -24,10 +24,11 @@ from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted, resampled
 from fcr_cli.core.tiles import Grid
-from fcr_cli.methods.hierarchy.pyramid import Pyramid
+from fcr_cli.methods.hierarchy.pyramid import Pyramid, filled
 
 _WORK_SIDE = 640
 _TAUGHT = 9000  # pixels in all
+_SPECK, _RIM = 20, 7  # pixels at the work size, of an area and a width: too little for an object
 _KEPT_SIGHTS = 36  # of about 12 MB each
 _MIX = USUAL_MIXES[True]
 _AS_THEY_ARE = np.eye(4, 3, dtype=np.float32)
@@ -59,7 +60,7 @@ class Pupil:
         if len(learned) < 2:
             self.model = None
             return
-        legend = tuple(Class(e.name, 0, (0, 0, 0), is_object=e.is_object) for e in classes)
+        legend = legend_for(classes)
         is_object = np.array([False, *(each.is_object for each in classes)])
         experts = Trial(lessons, learned, marks_meet=True).of_classes().experts(_MIX)
         sizes, places = sizes_of(lessons, is_object), tuple(learned.tolist())
@@ -72,13 +73,20 @@ class Pupil:
         maps = self._maps(index)
         return float(maps.chances[maps.places > 0].mean())
 
-    def suggestions(self, index: int, picture: Picture) -> Marking:
-        """At the picture's size, with borders on its edges."""
+    def suggestions(self, index: int, picture: Picture, own: Marking | None = None) -> Marking:
+        """At the picture's size, with borders on its edges, and only where `own` has no marks."""
         assert self.model
-        labels, places, _ = self.model.work_regions(self._maps(index), least=0)
-        pyramid = Pyramid(picture, max(labels.shape))
-        if pyramid.is_shrunk:
-            labels = pyramid.enlarged(labels * pyramid.work.shown())
+        maps, marks = self._maps(index), own.marks if own else RunMap.blank(picture.rgb.shape[:2])
+        is_marked = marks.pixels(maps.places.shape) > 0
+        places = _without_rims(maps.places, is_marked, self.model.is_object)
+        labels, places, _ = self.model.work_regions(maps._replace(places=places), least=0)
+        is_speck = self.model.is_object[places] & (np.bincount(labels.reshape(-1)) < _SPECK)
+        is_kept = ~is_speck[labels] & (labels > 0)
+        if not is_kept.any():
+            return Marking.blank(marks.shape)
+        labels, pyramid = filled(labels, is_kept), Pyramid(picture, max(labels.shape))
+        labels = pyramid.enlarged(labels) if pyramid.is_shrunk else labels * picture.shown()
+        labels = labels * (marks.pixels() == 0) if own else labels
         names = [self.model.legend[each - 1].name for each in places[1:]]
         return Marking(RunMap.of(labels), names).tidied()
 
@@ -104,6 +112,13 @@ class Pupil:
         seen = seen.with_tree(self._settings, self._threads)
         halved = {zoom: each.astype(np.float16) for zoom, each in seen.tokens.items()}
         return Glimpse(seen._replace(tokens=halved), resampled(picture.shown(), shape))
+
+
+def _without_rims(places: np.ndarray, is_marked: np.ndarray, is_object: np.ndarray) -> np.ndarray:
+    """0 on the marks, and on the thin edge by which an object that is marked is seen larger."""
+    in_object = is_object[places] & ~is_marked
+    is_thin = in_object & ~ndimage.binary_opening(in_object, np.ones((_RIM, _RIM)))
+    return places * ~(is_marked | (is_thin & ndimage.maximum_filter(is_marked, 2 * _RIM + 1)))
 
 
 def _truth(marking: Marking, classes: Sequence[Category], visible: np.ndarray) -> Truth:

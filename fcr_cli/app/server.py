@@ -106,7 +106,7 @@ def _add_folder_routes(app: flask.Flask, studio: Studio) -> None:
 
     @app.get(f"/exports/<{_EXPORTS}:kind>")
     def export(kind: str) -> Any:
-        name, content = studio.exporter.export(kind)
+        name, content = studio.export(kind)
         headers = {"Content-Disposition": f"attachment; filename={name}"}
         return flask.Response(content, headers=headers, mimetype="application/octet-stream")
 

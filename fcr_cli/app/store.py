@@ -35,7 +35,7 @@ class Saved(NamedTuple):
 
 
 class Store:
-    """Nothing is kept in memory, so that two servers on one folder still agree."""
+    """Nothing is kept in memory, so that a change by another program is seen."""
 
     def __init__(self, folder: Path, photos: Photos) -> None:
         self.folder, self._photos, self._lock = folder, photos, threading.RLock()
@@ -47,8 +47,12 @@ class Store:
 
     def marked(self) -> list[int]:
         """The photos that have a file."""
-        files = set(self._files())
-        return [at for at in range(len(self._photos)) if files and self.path(at) in files]
+        files, found = set(self._files()), []
+        for index in range(len(self._photos)) if files else ():
+            if (path := self.path(index)) in files:
+                files.remove(path)  # it is not also for a later photo of the same stem
+                found.append(index)
+        return found
 
     def _files(self) -> Iterator[Path]:
         found = files_under(self.folder, lambda locked: None) if self.folder.is_dir() else ()
@@ -81,7 +85,10 @@ class Store:
                 if name in names and changed is None:
                     raise FcrError(f"{self._photos.name(index)} has marks of {name}; delete those")
                 names = [changed.name if changed and e == name else e for e in names]
-                content = self._file(index, Marking(marks, names), classes)
+                marking = Marking(marks, names)
+                if changed and not changed.is_object:
+                    marking = marking.joined(changed.name)
+                content = self._file(index, marking, classes)
                 contents[self.path(index)] = partial(_write_durably, content)
             write_whole(contents)
 
@@ -92,7 +99,10 @@ class Store:
         return {self.folder / CLASS_LIST: partial(_write_durably, content.encode())}
 
     def read(self, index: int, shape: Shape | None = None) -> Saved:
-        """`shape` is the photo's, and is needed if there may be no file."""
+        """`shape` is the photo's, and is needed if there may be no file.
+
+        A class that only this file has is added to the list.
+        """
         path = self.path(index)
         with self._lock, about(path), well_formed():
             if shape and not path.exists():
@@ -100,7 +110,11 @@ class Store:
             revision, images = self.revision(index), coco_images(json.loads(read_text(path)))
             if len(images) != 1:
                 raise FcrError("does not hold the marks of one image; move it away")
-            found = coco_marks(path, images.popitem()[1], lambda: shape or (0, 0))
+            (image,), photo = images.values(), self._photos.paths[index]
+            owner = photo.with_name(Path((image.fields or {}).get("file_name", photo.name)).name)
+            if owner != photo and owner.stem == photo.stem and owner.exists():
+                raise FcrError(f"holds the marks of {owner.name}; rename {photo.name}")
+            found = coco_marks(path, image, lambda: shape or (0, 0))
             check_marks_size(found, shape or found.numbers.shape, self._photos.name(index))
             marking = Marking.of(found)
             self.add_classes([e for e in categories_in(found) if e.name in marking.names])
@@ -114,11 +128,16 @@ class Store:
         """The new revision. `base` is the one that was edited, and `origin` as in `_file`."""
         with self._lock:
             content = self._file(index, marking, self.classes(), origin)
+            # A file without marks would pass for an image of pure background. One that was
+            # imported stays, or its marks would come back.
+            is_needless = not marking.names and b"origin=none" in content
+            revision = "" if is_needless else _digest(content)
             # It may be there already, if only the answer to an earlier request was lost.
-            if self.revision(index) not in (base, _digest(content)):
+            if self.revision(index) not in (base, revision):
                 raise Conflict("these marks have been changed in another tab or program")
-            write_whole({self.path(index): partial(_write_durably, content)})
-        return _digest(content)
+            contents = {} if is_needless else {self.path(index): partial(_write_durably, content)}
+            write_whole(contents, outdated=[self.path(index)] if is_needless else [])
+        return revision
 
     def _file(
         self, index: int, marking: Marking, classes: list[Category], origin: str | None = None

@@ -1,5 +1,6 @@
 """All that the page can ask for, apart from how it asks."""
 
+import logging
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -7,17 +8,17 @@ from typing import Any
 
 from fcr_cli.app.canvases import Canvases
 from fcr_cli.app.exports import Exporter
-from fcr_cli.app.importing import Importer
-from fcr_cli.app.marking import Category, Marking
+from fcr_cli.app.importing import Importer, holds_shapes
+from fcr_cli.app.marking import Category, Marking, legend_for
 from fcr_cli.app.photos import Photos
 from fcr_cli.app.store import Store
 from fcr_cli.app.tutor import Tutor
 from fcr_cli.classes.legend import BACKGROUND
-from fcr_cli.core.errors import FcrError, describe
-from fcr_cli.core.palette import class_colour
+from fcr_cli.core.errors import FcrError
+from fcr_cli.core.words import some
 from fcr_cli.files.formats.json_fields import class_name
 from fcr_cli.files.hub import with_model
-from fcr_cli.files.names import printable
+from fcr_cli.files.names import MAP_SUFFIXES, printable
 from fcr_cli.files.safety.writing import check_writable
 from fcr_cli.run.learn import Options
 from fcr_cli.run.request import Request
@@ -31,24 +32,29 @@ class Studio:
     def __init__(
         self, folder: Path, output: Path, marks: Path | None, options: Options, request: Request
     ) -> None:
-        self.photos = Photos(folder, apart=[output, *filter(None, [marks])])
+        has_pictures = marks and not holds_shapes(marks)
+        self.photos = Photos(folder, apart=[output, marks] if marks and has_pictures else [output])
         check_writable(output)
         settings = with_model(request.settings)
         self.store = Store(output, self.photos)
         self.canvases = Canvases(self.photos, settings, request.threads)
-        self.exporter = Exporter(self.photos, self.store, request)
+        self.tutor = Tutor(self.store, self.canvases, len(self.photos), settings, request.threads)
+        self._exporter = Exporter(self.photos, self.store, request)
         options = replace(options, unmarked=options.unmarked or "ignore")
         self._importer = Importer(self.photos, self.store, marks, options)
+        self._importing = threading.Thread(target=self._import_all, daemon=True)
+        self._notice = ""
         if marks:
             self._importer.sources()  # marks that fit no photo are refused at once
-        elif isinstance(options.names, tuple) and not self._importer.sources():
-            self.store.add_classes([_category(each, is_object=True) for each in options.names])
-        self.tutor = Tutor(self.store, self.canvases, len(self.photos), settings, request.threads)
-        self._notice = ""
+        # Where the names are those of labels, the classes come with the marks.
+        if isinstance(options.names, tuple):
+            sources = self._importer.sources().values()
+            if not any(each.path.suffix.lower() in MAP_SUFFIXES for each in sources):
+                self.store.add_classes([_category(each, is_object=True) for each in options.names])
 
     def __enter__(self) -> "Studio":
         self.tutor.start()
-        threading.Thread(target=self._import_all, daemon=True).start()
+        self._importing.start()
         if self.photos:
             self.canvases.prepare(0)
         return self
@@ -58,21 +64,15 @@ class Studio:
         self.canvases.close()
 
     def _import_all(self) -> None:
-        """So that the folder of marks is whole, whichever images the user opens."""
-        try:
-            sources = self._importer.sources()
-        except FcrError as error:
-            self._notice = f"Existing marks were not opened: {describe(error)}"
-            return
-        failures = []
-        for index in (at for at, path in enumerate(self.photos.paths) if path in sources):
-            try:
-                self._importer.fetch(index)
-            except FcrError as error:
-                failures.append(describe(error))
-        if failures:
-            self._notice = f"The marks of {len(failures)} images were not opened: {failures[0]}"
+        self._importer.fetch_all()
+        if failures := self._importer.failures:
+            self._notice = printable(f"Some existing marks were not opened: {some(failures)}")
+            logging.getLogger("fcr_cli").warning(self._notice)
         self.tutor.marks_changed()
+
+    def export(self, kind: str) -> tuple[str, bytes]:
+        self._importing.join()
+        return self._exporter.export(kind)
 
     def status(self, index: int) -> dict[str, Any]:
         has_image = index < len(self.photos)
@@ -83,17 +83,20 @@ class Studio:
             "count": len(self.photos),
             "classes": self.classes(),
             "revision": self.store.revision(index) if has_image else "",
-            "notice": printable(self._notice),
+            "notice": self._notice,
+            "isImporting": self._importing.is_alive(),
             **self.tutor.status(index),
         }
 
     def classes(self) -> list[dict[str, Any]]:
-        found, number = [], 0
-        for name, is_object in self.store.classes():
-            number += name != BACKGROUND
-            colour = _BACKGROUND_COLOUR if name == BACKGROUND else class_colour(number)
-            found.append({"name": name, "isObject": is_object, "colour": colour})
-        return found
+        return [
+            {
+                "name": each.name,
+                "isObject": each.is_object,
+                "colour": _BACKGROUND_COLOUR if each.is_background else each.colour,
+            }
+            for each in legend_for(self.store.classes())
+        ]
 
     def add_class(self, name: str, is_object: bool) -> None:
         if (new := _category(name, is_object)).name in (e.name for e in self.store.classes()):
@@ -102,6 +105,7 @@ class Studio:
 
     def change_class(self, name: str, new_name: str | None, is_object: bool) -> None:
         """With no new name it is removed."""
+        self._importing.join()
         self.store.change_class(name, None if new_name is None else _category(new_name, is_object))
         self.tutor.marks_changed()
 

@@ -16,7 +16,7 @@ from fcr_cli.app.store import Store
 from fcr_cli.classes.lessons import most_varied
 from fcr_cli.core.errors import FcrError, describe
 
-_LATEST, _TAUGHT = 48, 12  # images: of those marked last, the most varied are learned from
+_LATEST_IMAGES, _TAUGHT_IMAGES = 48, 12  # of those marked last, the most varied are learned from
 _CANDIDATES = 16  # unmarked images, of which the least certain is offered
 _PAUSE = 0.7  # seconds without an edit, before it learns again
 
@@ -59,10 +59,12 @@ class Tutor:
     def status(self, index: int) -> dict[str, Any]:
         known = {at: own for at, (_, own) in self._confidences.items() if own is not None}
         others = known.keys() - self._marked - {index}
+        own_round = self._suggestions.get(index, (0, None))[0]
         return {
             "activity": self._activity,
             "hasLearned": self._pupil.model is not None,
-            "round": self._suggestions.get(index, (0, None))[0],
+            "round": own_round,
+            "isCurrent": own_round == self._round and not (self._is_stale or self._activity),
             "leastCertain": min(others, key=known.__getitem__, default=None),
             "marked": len(self._marked),
         }
@@ -100,12 +102,12 @@ class Tutor:
     def _learn(self) -> None:
         while self._wake.wait(_PAUSE) and not self._is_closed:
             self._wake.clear()
-        self._is_stale, self._activity = False, "Learning…"
+        self._activity, self._is_stale = "Learning…", False
         marked = self._latest_marks()
         classes, chosen = self._store.classes(), list(marked)
         has = np.array([[c.name in each.names for c in classes] for each in marked.values()], float)
         if has.size and has.any(0).sum() > 1:
-            taught = {chosen[at]: marked[chosen[at]] for at in most_varied(has, _TAUGHT)}
+            taught = {chosen[at]: marked[chosen[at]] for at in most_varied(has, _TAUGHT_IMAGES)}
             self._pupil.learn(taught, classes)
         else:
             self._pupil.model = None
@@ -115,7 +117,7 @@ class Tutor:
 
     def _latest_marks(self) -> dict[int, Marking]:
         store, filed = self._store, self._store.marked()
-        latest = sorted(filed, key=lambda at: store.path(at).stat().st_mtime_ns)[-_LATEST:]
+        latest = sorted(filed, key=lambda at: store.path(at).stat().st_mtime_ns)[-_LATEST_IMAGES:]
         kept = {}
         for index in sorted(latest):
             with suppress(FcrError):  # it is named when the user gets there
@@ -130,7 +132,8 @@ class Tutor:
     def _suggest(self, index: int) -> None:
         found = None
         with suppress(FcrError):
-            found = self._pupil.suggestions(index, self._canvases.picture(index))
+            own = self._markings[index][1] if index in self._markings else None
+            found = self._pupil.suggestions(index, self._canvases.picture(index), own)
         near = {at: each for at, each in self._suggestions.items() if at in self._near()}
         self._suggestions = near | {index: (self._round, found)}
 

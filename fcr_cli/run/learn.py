@@ -109,9 +109,11 @@ def _photos(inputs: Sequence[Path], marks: Path) -> list[Path]:
     return [each for each in photos if each not in inside]
 
 
-def pairs_of(photos: list[Path], marks: Path) -> tuple[dict[Path, Candidate], list[str]]:
+def pairs_of(
+    photos: list[Path], marks: Path, only: Callable[[Path], bool] = bool
+) -> tuple[dict[Path, Candidate], list[str]]:
     """Each photo's marks, and a note of those that have no photo."""
-    offered = marks_under(marks, {each.resolve() for each in photos})
+    offered = marks_under(marks, {each.resolve() for each in photos}, only)
     places = [(*each.resolve().parent.parts, normalised(each.stem)) for each in photos]
     pairs = {photos[i]: own for i, own in sorted(paired(places, offered).items())}
     if not pairs and marks.is_file() and len(offered) == 1:

@@ -21,7 +21,7 @@ parts.ends.forEach((length, run) => parts.ends[run] += parts.ends[run - 1] ?? 0)
 await photo.decode();
 // The record is the last line of the file, so it is read only now.
 const record = document.lastChild.data.trim();
-const storageKey = `picks ${record.match(/input=\w+/)}`;
+const storageKey = `picks ${record.match(/(input|frame)=\w+/g)} ${width}x${height}`;
 const viewer = new Viewer(element("view"));
 let regions, regionCount, choice, picks = keptPicks(), savedPicks = null, draft = null;
 const earlier = [], later = [];

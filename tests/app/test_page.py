@@ -3,7 +3,6 @@
 import json
 import resource
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +67,18 @@ def test_a_user_who_is_quicker_than_the_server_gets_each_object(page, scenes):
     for point, key in zip(points, "23"):
         page.click(point)
         page.press(key)
+    page.press("b", "1")
+    page.click((3, 3))
+    page.press("2")
+    page.click((124, 3))
+    page.press("Ctrl+z")
     page.server.process.send_signal(signal.SIGCONT)
-    wait_until(lambda: "tile" in saved()[0])
+    wait_until(lambda: "ground" in saved()[0])
     first, second = (fcr_cli.select(scenes[0].image, [p[::-1]], method="tree") for p in points)
     expected = np.where(second, "tile", np.where(first, "berry", ""))
-    assert np.array_equal(settled(page)[0], expected)
+    names = settled(page)[0]
+    assert np.array_equal(names[8:], expected[8:])
+    assert [names[3, 3], names[3, 124]] == ["ground", expected[3, 124]]
 
 
 def test_a_box_clicks_regions_and_the_brush_make_one_selection(page, scenes):
@@ -134,8 +140,11 @@ def test_suggestions_count_only_once_accepted(page, scenes):
     page.wait_for("#learning", "none left")  # the page has noticed the change
     page.press("n")
     page.wait_for("#learning", "Accept them")
+    page.press("r")
+    page.click((2, 2))  # a selection, which must not be taken for the mark that is picked next
     page.press("p")
     page.click(point_in(scenes[1].objects == 4))
+    page.wait_for("#hint", "Picked: berry")
     page.screenshot("suggestions")
     names = settled(page, "1")[0]
     assert overlap(names != "", scenes[1].objects == 4) > 0.8 and set(names.ravel()) == {
@@ -144,6 +153,9 @@ def test_suggestions_count_only_once_accepted(page, scenes):
     }
     page.press("a")
     assert np.mean(settled(page, "1")[0] == np.array(NAMES)[scenes[1].classes]) > 0.95
+    page.press("Ctrl+z")  # what was learned from that is not offered again
+    assert not page["#accept"].is_enabled()
+    page.wait_for("#learning", "Accept them")
     wait_until(page["#uncertain"].is_enabled)
     page.press("u")
     wait_until(lambda: page.text("h1") in ("2.png", "3.png"))
@@ -163,10 +175,11 @@ def test_the_example_in_the_docs(page):
             settled(page)
             page.press("1")
         page.press("b", "2")
-        for stroke in ((10, 12), (290, 12)), ((10, 156), (290, 156)), ((10, 232), (130, 232)):
+        for stroke in ((10, 12), (290, 12)), ((10, 156), (290, 156)), ((10, 226), (130, 226)):
             page.drag(*stroke)
         settled(page)
-        time.sleep(4)  # until it has learned from the last stroke too
+        wait_until(lambda: server.json("status")["isCurrent"])
+        page.reload()  # so that it does not have earlier ones
         page.wait_for("#learning", "Accept them")
         page.screenshot("example")
         page.press("a")
@@ -178,7 +191,13 @@ def test_by_keys_alone(page, scenes):
     page.press("b", "3", "Shift+ArrowLeft", "d", *["Shift+ArrowRight"] * 3, "d")
     names = settled(page)[0]
     assert (names[48, 60:75] == "tile").all() and not names[40].any()
-    page.press("+", "+", "Ctrl+ArrowLeft", "Ctrl+ArrowUp", "-", "h", "f", "?")
+    views = [page.view()]
+    for key in ("+", "+", "Ctrl+ArrowLeft", "Ctrl+ArrowUp", "-", "f"):
+        page.press(key)
+        views.append(page.view())
+        assert views[-1] != views[-2]
+    assert views[-1] == views[0]
+    page.press("h", "?")
     page.screenshot("keys")
     page.press("Escape", "n")
     page.wait_for("h1", "1.png")
@@ -246,9 +265,10 @@ def test_a_full_disk_and_a_killed_server_are_said(page, scenes):
     page.screenshot("full-disk")
     page.click((60, 60))
     page.press("n")
-    assert page.text("h1") == "0.png" and not saved()[1].any()
+    assert not saved()[1].any()
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     assert settled(page)[0][20, 20] == "ground" and page.text("#alert") == ""
+    assert page.driver.current_url.endswith("#1") and not saved()[1][60, 60]
     server.kill()
     page.wait_for("#alert", "All your marks are saved")
     page.click((60, 60))

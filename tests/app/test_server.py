@@ -11,12 +11,17 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from scipy import ndimage
 
 import fcr_cli
+from fcr_cli.app.marking import Category, Marking
+from fcr_cli.app.pupil import Pupil
 from fcr_cli.app.run_maps import RunMap
+from fcr_cli.core.pixels import Picture
 from fcr_cli.files.classes.finding import marks_under
+from fcr_cli.methods.registry import make_settings
 from tests.app.helpers import NAMES, overlap, photos, saved, served
-from tests.classes.helpers import BERRY, SHAPE
+from tests.classes.helpers import BERRY, SHAPE, scene
 from tests.helpers import HIERARCHIES, ROOT, contents, fcr, load, refused, save, wait_until
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -43,6 +48,11 @@ def test_only_its_own_page_is_answered():
                 ("Origin", "null"),
             ):
                 assert server.ask(path, headers=[header])[0] == 403
+        for path, method in ("classes", "POST"), ("classes", "PUT"), ("images/0/marks", "PUT"):
+            body = {"name": "a", "isObject": True}
+            assert server.ask(path, body, method, query="")[0] == 403
+            assert server.ask(path, body, method, [("Origin", "http://127.0.0.1:1")])[0] == 403
+        assert not Path("photos/marks").exists()
         assert server.ask("", headers=[("Origin", server.root.rstrip("/"))])[0] == 200
         for path in ("images/1", "images/-1", "../a.png", "images/..%2F..%2Fa.png", "static/x"):
             assert server.ask(path)[0] == 404
@@ -120,6 +130,35 @@ def test_a_stale_edit_a_bad_one_and_a_full_disk_change_nothing():
     assert contents(".") == before
 
 
+def test_marks_never_pass_to_another_photo_and_an_emptied_image_has_no_file():
+    first, second = photos(2)
+    with served() as server:
+        server.add_classes()
+        for index in (0, 1):
+            server.mark(index, first)
+        blank = {"map": RunMap.blank(SHAPE).json(), "names": []}
+        server.json("images/0/marks", server.json("images/0") | blank, "PUT")
+    assert not Path("photos/marks/0.marks.json").exists()
+    save(second.image, "photos/1.jpg")
+    with served() as server:
+        assert b"holds the marks of 1.png" in server.ask("images/1")[1]
+
+
+def test_an_export_waits_for_all_existing_marks():
+    image = photos(1)[0].image
+    shape = {"label": "a", "points": [[9, 5], [30, 40]], "shape_type": "rectangle"}
+    for number in range(60):
+        text = json.dumps({"shapes": [shape], "imageHeight": 96, "imageWidth": 128})
+        save(image, f"photos/done/x{number}.png").with_suffix(".json").write_text(text)
+    with served("--marks", "photos/done", "--names", "cat") as server:
+        content = server.json("exports/coco")
+    assert len(content["images"]) == 60
+    assert [each["name"] for each in content["categories"]] == ["cat", "a"]
+    Path("photos/done/x0.json").write_text(text + " ")
+    with served() as server:
+        assert server.json("images/0")["names"] == []
+
+
 def test_a_damaged_file_of_marks_is_named_and_kept():
     photos(1)
     save(np.zeros((4, 4), np.uint8), "photos/marks/x.png").with_name("0.marks.json").write_text("{")
@@ -137,7 +176,7 @@ def test_a_class_is_renamed_in_every_file_and_removed_only_if_unused():
             server.mark(index, each)
 
         def change(name, new):
-            return server.ask("classes", {"name": name, "newName": new, "isObject": True}, "PUT")
+            return server.ask("classes", {"name": name, "newName": new, "isObject": False}, "PUT")
 
         assert b"already" in change("berry", "tile")[1] and b"has marks" in change("berry", None)[1]
         assert change("spare", None)[0] == change("berry", " Körper ")[0] == 200
@@ -147,6 +186,7 @@ def test_a_class_is_renamed_in_every_file_and_removed_only_if_unused():
             "tile",
         ]
     assert np.array_equal(saved("1")[0] == "Körper", scenes[1].classes == BERRY)
+    assert saved("1")[1].max() == 3  # an area is one mark
 
 
 @pytest.mark.parametrize("method", HIERARCHIES)
@@ -165,7 +205,23 @@ def test_suggestions_are_good_and_are_never_marks(method):
         assert np.mean(names == TRUTH[scenes[1].classes]) > 0.95
         wait_until(lambda: server.json("status")["leastCertain"] == 3)
         assert len(json.loads(server.ask("exports/coco")[1])["images"]) == 1
+        assert server.json("status")["marked"] == 1
     assert contents(".") == before
+
+
+def test_an_object_that_is_marked_a_little_small_leaves_no_rim_to_suggest():
+    own = scene(0)
+    picture = Picture(own.image, None)
+    numbers = np.where(ndimage.binary_erosion(own.objects == 4, iterations=2), 1, 0)
+    numbers[40:46], numbers[90:] = 2, 2
+    marking = Marking(RunMap.of(numbers * (own.classes < 2)), ["berry", "ground"])
+    pupil = Pupil(lambda _: picture, make_settings({"method": "tree"}), 1)
+    pupil.learn({0: marking}, [Category("berry", True), Category("ground", False)])
+    marks, names = pupil.suggestions(0, picture, marking)
+    found = np.array(["", *names])[marks.pixels()]
+    assert "berry" not in found[own.objects == 4] and "berry" in found[own.objects == 3]
+    assert np.array_equal(found == "", marking.marks.pixels() > 0)
+    assert names.count("berry") in (3, 4)  # two of the other four touch
 
 
 def exported(server, kind):

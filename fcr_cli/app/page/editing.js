@@ -82,9 +82,12 @@ class Editor {
     this.change({selection: isBlank(selectedPixels(selection)) ? null : selection}, isDone);
   }
 
-  // Pixels become a new mark of that class. With `mark` they join that one, and an area has only one.
+  // The one mark that an area's class has, or 0.
+  #areaIn(names, name) { return this.classOf(name)?.isObject ? 0 : names.indexOf(name) + 1; }
+
+  // Pixels become a new mark of that class, or join `mark`.
   withMark(mask, name, mark = 0, {map, names} = this.state.marking) {
-    const joined = mark || (this.classOf(name)?.isObject ? 0 : names.indexOf(name) + 1), number = joined || names.length + 1;
+    const joined = mark || this.#areaIn(names, name), number = joined || names.length + 1;
     return {map: combined(map, mask, (was, isOn) => isOn ? number : was), names: joined ? names : [...names, name]};
   }
 
@@ -111,13 +114,12 @@ class Editor {
   acceptOne(number) {
     const mask = pixelsOf(this.offered, number), marking = this.withMark(mask, this.offered.names[number - 1]);
     const isNew = marking.names.length > this.state.marking.names.length;
-    this.change({marking, active: isNew ? marking.names.length : 0});
+    this.change({marking, selection: null, active: isNew ? marking.names.length : 0});
   }
 
   acceptAll() {
     const names = [...this.state.marking.names], numbers = [0];
-    this.offered.names.forEach(name =>
-      numbers.push((this.classOf(name)?.isObject ? 0 : names.indexOf(name) + 1) || (this.classOf(name) ? names.push(name) : 0)));
+    for (const name of this.offered.names) numbers.push(this.classOf(name) ? this.#areaIn(names, name) || names.push(name) : 0);
     this.change({marking: {map: combined(this.state.marking.map, this.offered.map, (mark, own) => mark || numbers[own]), names}});
   }
 }

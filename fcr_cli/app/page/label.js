@@ -3,17 +3,18 @@
 const POLL = 700, DETAIL_DELAY = 120, OVERVIEW_SIDE = 2048;  // ms, ms, pixels
 const SELECTED_COLOUR = [0, 210, 255], WHITE = [255, 255, 255];
 const viewer = new Viewer(element("view"));
-let index = Math.max(+location.hash.slice(1) || 1, 1) - 1, status = null, classes = [], saver = null, tree = null;
+let index = Math.max(+location.hash.slice(1) || 1, 1) - 1, folder = null, classes = [], saver = null, tree = null;
 let round = 0, opening = 0, notice = "", shownAlert = "", isOffline = false, isOutdated = false;
 let selecting = null, isUnseen = false;  // the latest request for a mask, and whether it has no answer yet
-let classOf = () => undefined;
+let isDistrusted = false;  // the suggestions were learned from marks that have been taken back
+let isChangingClass = false, classEdits = 0, classOf = () => undefined;
 
 const page = {
   viewer,
   editor: null,
   regions: null,
   chosen: null,  // the name of a class
-  canEdit: () => page.editor && !saver.failure && !isOutdated,
+  canEdit: () => page.editor && !saver.failure && !isOutdated && !isChangingClass,
   showsSuggestions: () => element("suggesting").checked && page.editor.offered,
   waiting: null,
   inTurn,
@@ -37,11 +38,12 @@ function select(prompts) {
     return answer.isFinal;
   };
   isUnseen = true;
+  const clicked = editor.state;
   const own = selecting = (async () => {
     try {
       if (!await request(true) && isWanted()) await request(false);
     } catch (failure) {
-      if (isWanted()) editor.undo();
+      if (page.editor === editor && editor.state === clicked) editor.undo();
       tell(failure);
     }
     if (selecting === own) [selecting, isUnseen] = [null, false];
@@ -59,7 +61,11 @@ function inTurn(act) {
 // The selection as it is on the screen gets the class. One that has not come yet is waited for.
 function giveClass(name) {
   const {editor} = page, give = () => page.editor === editor && page.canEdit() && editor.giveClass(name);
-  const givingLater = () => isUnseen ? selecting.then(give) : give();
+  const givingLater = () => {
+    page.chosen = name;
+    refresh();
+    return isUnseen ? selecting.then(give) : give();
+  };
   if (isUnseen) page.waiting ??= Promise.resolve();
   inTurn(givingLater);
 }
@@ -69,25 +75,29 @@ async function pixels(box, side) {
   return {image: await createImageBitmap(await response.blob()), box};
 }
 
-async function goTo(wanted) {
+// Whether the image can be closed with nothing lost.
+async function mayLeave() {
   await page.waiting;
-  if (page.editor?.state.selection) {
-    return tell(new Failure("The selection has no class yet. Give it one, or deselect it."));
-  }
-  if (!saver || await saver.settled()) open(clamp(wanted, 0, status.count - 1));
+  if (saver && !await saver.settled()) return false;
+  if (page.editor?.state.selection) tell(new Failure("The selection has no class yet. Give it one, or deselect it."));
+  return !page.editor?.state.selection;
 }
 
-async function open(wanted) {
+async function goTo(wanted) {
+  if (await mayLeave()) openImage(clamp(wanted, 0, folder.count - 1));
+}
+
+async function openImage(wanted) {
   const own = ++opening;
   saver?.abandon();
   [index, saver, tree, round, notice, isOutdated] = [wanted, null, null, 0, "", false];
   page.editor = page.regions = null;
   history.replaceState(null, "", `#${index + 1}`);
   viewer.show(1, 1);
-  element("curtain").textContent = status.count ? "Opening…" : `There are no images in ${status.folder}.`;
+  element("curtain").textContent = folder.count ? "Opening…" : `There are no images in ${folder.folder}.`;
   refresh();
   poll();
-  if (!status.count) return;
+  if (!folder.count) return;
   try {
     const {width, height, map, names, revision, ...found} = await askJson(`images/${index}`);
     const {image} = await pixels([0, 0, width, height], OVERVIEW_SIDE);
@@ -176,8 +186,6 @@ function classRow({name, colour, isObject}, at) {
   const choose = node("button", {className: "class", title: name}, swatch, node("span", {}, name), node("kbd", {}, key));
   choose.dataset.key = key;
   choose.onclick = () => {
-    page.chosen = name;
-    refresh();
     giveClass(name);
   };
   const change = node("button", {ariaLabel: `Change ${name}`}, "…");
@@ -189,10 +197,14 @@ function changeClass(name, isObject) {
   const dialog = element("classDialog");
   [element("className").value, element("classIsObject").checked, dialog.returnValue] = [name, isObject, ""];
   dialog.onclose = async () => {
-    if (!dialog.returnValue || (saver && !await saver.settled())) return;
+    if (!dialog.returnValue || !await mayLeave()) return;
     const newName = dialog.returnValue === "remove" ? null : element("className").value;
     const body = {name, newName, isObject: element("classIsObject").checked};
-    askJson("classes", {method: "PUT", body}).then(setClasses).then(() => open(index), tell);
+    isChangingClass = true;
+    refresh();
+    await askJson("classes", {method: "PUT", body}).then(setClasses).then(() => void openImage(index), tell);
+    [isChangingClass, classEdits] = [false, classEdits + 1];
+    refresh();
   };
   dialog.showModal();
 }
@@ -202,6 +214,7 @@ element("newClass").onsubmit = async event => {
   const body = {name: element("newName").value, isObject: element("newIsObject").checked};
   element("newName").value = notice = "";
   await askJson("classes", {method: "POST", body}).then(setClasses, tell);
+  classEdits++;
   refresh();
 };
 
@@ -219,20 +232,23 @@ element("export").onclick = async () => {
 };
 
 async function poll() {
-  const [own, asked, before] = [opening, index, saver?.isSaved && saver.revision];
+  const [own, edits, asked, before] = [opening, classEdits, index, saver?.isSaved && saver.revision];
   try {
     const found = await askJson("status", {image: asked});
     isOffline = false;
     if (own !== opening) return;
-    if (found.notice && found.notice !== status?.notice) notice = found.notice;
-    status = found;
-    // A class that has only just been added may be missing from an answer that was on its way.
-    if (found.classes.length >= classes.length) setClasses(found.classes);
-    if (saver?.isSaved && before === saver.revision && found.revision !== before) isOutdated = true;
-    if (isOutdated && !page.editor.state.selection) return open(index);
-    if (page.editor && found.round !== round) {
+    if (found.notice && found.notice !== folder?.notice) notice = found.notice;
+    folder = found;
+    if (isChangingClass || edits !== classEdits) return;  // the answer may be older than the change
+    setClasses(found.classes);
+    // An edit that is under way may finish, and its saving then shows any clash.
+    const isAtRest = saver?.isSaved && before === saver.revision && !viewer.isInUse && !page.waiting;
+    if (isAtRest && found.revision !== before) isOutdated = true;
+    if (isOutdated && !page.editor.state.selection) return openImage(index);
+    if (isAtRest && found.isCurrent) isDistrusted = false;
+    if (page.editor && found.round !== round && !isDistrusted) {
       const suggestions = await askJson(`images/${asked}/suggestions`);
-      if (own === opening) [page.editor.suggestions, round] = [suggestions, found.round];
+      if (own === opening && !isDistrusted) [page.editor.suggestions, round] = [suggestions, found.round];
     }
   } catch {
     isOffline = true;
@@ -242,7 +258,7 @@ async function poll() {
 
 // What is wrong, and the buttons that mend it.
 function alertNow() {
-  const failure = saver?.failure, reload = ["Load those", () => open(index)];
+  const failure = saver?.failure, reload = ["Load those", () => openImage(index)];
   if (failure?.status === 409) {
     const overrule = async () => {
       saver.revision = (await askJson("status", {image: index})).revision;
@@ -253,7 +269,7 @@ function alertNow() {
   if (failure?.status === 0 || failure?.status === 403) {
     return ["Not saved: fcr label has stopped. Start it again, open the new address, and repeat your last edit."];
   }
-  if (failure) return [`Not saved: ${failure.message}. It is tried again every few seconds.`, ["Give up this edit", () => open(index)]];
+  if (failure) return [`Not saved: ${failure.message}. It is tried again every few seconds.`, ["Give up this edit", () => openImage(index)]];
   if (isOutdated) return ["These marks have been changed in another tab or program.", reload];
   if (isOffline) return ["fcr label has stopped. All your marks are saved. Start it again, and open the new address."];
   return notice ? [notice, ["Close", () => tell(new Failure(""))]] : [""];
@@ -262,6 +278,7 @@ function alertNow() {
 function hintNow() {
   const {active, selection, marking} = page.editor?.state ?? {};
   if (!page.editor) return "";
+  if (isChangingClass) return "Changing the class in every file…";
   if (selecting) return "Selecting…";
   if (!classes.length) return "First name your classes, under Classes.";
   if (selection) return "Correct the selection with any tool, or give it a class: press its number, or click it.";
@@ -270,13 +287,16 @@ function hintNow() {
 }
 
 function learningNow(hasOffers) {
-  if (status.activity) return status.activity;
-  if (!status.hasLearned) return "They begin once two classes have marks.";
+  if (folder.isImporting) return "Opening the existing marks…";
+  if (folder.activity) return folder.activity;
+  if (!folder.hasLearned) return "They begin once two classes have marks. Mark some background too.";
   if (!round) return "Looking at this image…";
+  if (!element("suggesting").checked) return "They are hidden.";
   return hasOffers ? "Accept them all, or one by one with Pick. Only then do they count." : "There are none left here.";
 }
 
 const setText = (id, text) => element(id).textContent === text || (element(id).textContent = text);
+const markCount = remembering(marking => marking && new Set(marking.map.values).add(0).size - 1);
 const painted = remembering(() => viewer.draw());
 
 function refresh() {
@@ -287,25 +307,25 @@ function refresh() {
     setText("alertText", shownAlert = alert);
     element("alertButtons").replaceChildren(...buttons.map(([text, onclick]) => node("button", {onclick}, text)));
   }
-  if (!status) return;
+  if (!folder) return;
   const hasOffers = editor?.offered && !isBlank(editor.offered.map);
   const usable = {
     previous: index > 0,
-    next: index < status.count - 1,
-    uncertain: status.leastCertain !== null && status.leastCertain !== index,
+    next: index < folder.count - 1,
+    uncertain: folder.leastCertain !== null && folder.leastCertain !== index,
     undo: canEdit && editor.canUndo,
     redo: canEdit && editor.canRedo,
     drop: canEdit && (active || selection),
     delete: canEdit && (active || selection),
-    fill: canEdit && page.chosen && !selection,
+    fill: canEdit && page.chosen && (!selection || page.waiting),
     accept: canEdit && hasOffers && element("suggesting").checked,
   };
   for (const [id, isUsable] of Object.entries(usable)) element(id).disabled = !isUsable;
-  if (document.activeElement !== element("number")) element("number").value = status.count ? index + 1 : "";
-  setText("total", `of ${status.count}`);
-  setText("name", status.name);
+  if (document.activeElement !== element("number")) element("number").value = folder.count ? index + 1 : "";
+  setText("total", `of ${folder.count}`);
+  setText("name", folder.name);
   setText("saving", !saver ? "" : saver.failure ? "Not saved" : saver.isSaved ? "Saved" : "Saving…");
-  setText("where", `Marked images: ${status.marked}, in ${status.marksFolder}`);
+  setText("where", `Marks here: ${markCount(editor?.state.marking) ?? 0}. Marked images: ${folder.marked}, in ${folder.marksFolder}`);
   setText("learning", learningNow(hasOffers));
   setText("hint", hintNow());
   element("curtain").hidden = Boolean(editor);
@@ -320,16 +340,25 @@ function refresh() {
 connectControls(viewer, tools);
 pressByKeys(stepSlider);
 document.addEventListener("click", refresh);
+
+function takingBack(editor, act) {
+  const {marking} = editor.state;
+  act();
+  if (editor.state.marking !== marking) [editor.suggestions, round, isDistrusted] = [null, 0, true];
+  refresh();
+}
+
+const editing = act => () => inTurn(() => page.canEdit() && act(page.editor));
 const actions = {
   previous: () => goTo(index - 1),
   next: () => goTo(index + 1),
-  uncertain: () => goTo(status.leastCertain),
-  undo: () => page.editor.undo(),
-  redo: () => page.editor.redo(),
-  drop: () => page.editor.change({active: 0, selection: null}),
-  delete: () => page.editor.deleteHighlighted(),
-  fill: () => page.editor.fillRest(page.chosen),
-  accept: () => page.editor.acceptAll(),
+  uncertain: () => goTo(folder.leastCertain),
+  undo: editing(editor => editor.canUndo && takingBack(editor, () => editor.undo())),
+  redo: editing(editor => editor.canRedo && editor.redo()),
+  drop: editing(editor => editor.change({active: 0, selection: null})),
+  delete: editing(editor => takingBack(editor, () => editor.deleteHighlighted())),
+  fill: editing(editor => editor.fillRest(page.chosen)),
+  accept: editing(editor => editor.offered && editor.acceptAll()),
   showKeys: () => element("keys").showModal(),
 };
 for (const [id, act] of Object.entries(actions)) element(id).onclick = act;
@@ -338,10 +367,11 @@ element("number").onchange = () => {
   goTo(Math.round(+element("number").value || 1) - 1);
   viewer.canvas.focus();
 };
+addEventListener("hashchange", () => goTo((+location.hash.slice(1) || 1) - 1));
 addEventListener("beforeunload", event => (page.editor?.state.selection || saver?.isSaved === false) && event.preventDefault());
 
 await poll();
-if (status) open(clamp(index, 0, Math.max(status.count - 1, 0)));
+if (folder) openImage(clamp(index, 0, Math.max(folder.count - 1, 0)));
 viewer.canvas.focus();
 (function keepPolling() {
   setTimeout(() => (document.hidden ? Promise.resolve() : poll()).then(keepPolling), POLL);

@@ -4,11 +4,18 @@ function makeTools(page) {
   const {viewer} = page;
   const pixelOf = ([x, y]) => [clamp(Math.floor(y), 0, viewer.height - 1), clamp(Math.floor(x), 0, viewer.width - 1)];
   const isHighlighted = point => valueAt(page.editor.highlighted(), viewer.placeOf(point));
-  const brushed = points => strokeMap(points, viewer.radius, viewer.width, viewer.height);
+  let radius;  // the brush's, when the stroke was made
+  const brushed = points => strokeMap(points, radius, viewer.width, viewer.height);
 
   // A tool that does nothing while no image can be edited. A click is a stroke of one point.
   function tool(hint, {click, stroke, ...options}) {
-    const guarded = act => (...given) => page.inTurn(() => page.canEdit() && act(...given));
+    const guarded = act => (...given) => {
+      const own = viewer.radius;
+      page.inTurn(() => {
+        radius = own;
+        if (page.canEdit()) act(...given);
+      });
+    };
     return {
       hint,
       click: guarded(click ?? ((point, isRemoving) => stroke([point], isRemoving, true))),

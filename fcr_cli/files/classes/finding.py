@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -37,8 +37,13 @@ def short_digest(path: Path) -> str:
     return current_digest(path)[:16]
 
 
-def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
-    """One for each image that a file or a folder has marks for. `photos` are resolved."""
+def marks_under(
+    given: Path, photos: Collection[Path] = (), only: Callable[[Path], bool] = bool
+) -> list[Candidate]:
+    """One for each image that a file or a folder has marks for.
+
+    `photos` are resolved, and `only` says which files count.
+    """
     with about(given):
         if not given.is_dir():
             given.stat()  # a missing file is named as that
@@ -54,7 +59,7 @@ def marks_under(given: Path, photos: Collection[Path] = ()) -> list[Candidate]:
                 if is_geojson(path) or is_yolo(path)
             ]
         by_place = defaultdict(list)
-        for each in found:
+        for each in (each for each in found if only(each.path)):
             is_photo = each.path.resolve() in photos and each.name == normalised(each.path.stem)
             if not is_photo and (_may_be_marks(each) or not given.is_dir()):
                 by_place[_place(each)].append(each)

@@ -59,8 +59,19 @@ function areaOf(map) {
   return area;
 }
 
+const strokes = new WeakMap();
+
 // The pixels whose centres a round brush covers, on its way through these points.
+// A stroke grows in one array, so only its new points are drawn.
 function strokeMap(points, radius, width, height) {
+  const known = strokes.get(points), isKnown = known?.radius === radius;
+  const added = sweptMap(points.slice(isKnown ? known.count - 1 : 0), radius, width, height);
+  const map = isKnown ? combined(known.map, added, (was, isOn) => was || isOn) : added;
+  strokes.set(points, {map, radius, count: points.length});
+  return map;
+}
+
+function sweptMap(points, radius, width, height) {
   const spans = [];
   points.forEach(([x, y], i) => {
     const [fromX, fromY] = points[Math.max(i - 1, 0)], rows = new Map();

@@ -52,6 +52,7 @@ class Viewer {
     this.fit();
   }
 
+  get isInUse() { return Boolean(this.#gesture); }
   get zoom() { return this.#zoom; }
   get radius() { return this.brush / this.#zoom; }
   get #size() { return [this.canvas.clientWidth || 1, this.canvas.clientHeight || 1]; }
