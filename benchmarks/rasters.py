@@ -24,6 +24,7 @@ from fcr_cli.files.formats.geojson import read_geojson
 from fcr_cli.files.images.geotags import geotags_of
 
 _SMALL_SIDES = (512, 128)  # of tiles
+_SLOW_SIDES = {"deep": (512,), "classes by deep": (512, 256)}  # the smallest would take too long
 _BLOCK = 512  # of the maps that are made
 _FOUND = 0.5  # the overlap of a building with its region
 _TRIAL_SIDE = 640
@@ -105,7 +106,7 @@ def _seams(town: Town) -> Iterator[list]:
     ]
     for name, flags in [("deep", ["--method", "deep"])][: not town.is_trial] + list(town.flags()):
         whole = tifffile.imread(town.segment(town.val, flags)[1])
-        for side in _SMALL_SIDES[: 1 if "deep" in name else None]:
+        for side in _SLOW_SIDES.get(name, _SMALL_SIDES):
             tiled = tifffile.imread(town.segment(town.val, flags, side)[1])
             covering = _best_overlaps(whole, tiled) @ np.bincount(whole.ravel()) / whole.size
             yield [name, side, covering, _seam_share(tiled, side), _seam_share(whole, side)]
