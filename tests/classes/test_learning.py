@@ -8,7 +8,7 @@ from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 import fcr_cli
-from fcr_cli.classes import learning, lessons, model, windows
+from fcr_cli.classes import learning, lessons, model
 from fcr_cli.classes.marks import Marks
 from fcr_cli.run.teaching import MarkedImage, Teaching
 from tests.classes.helpers import BERRIES, SHAPE, mean_iou, scene, scribbled
@@ -120,7 +120,7 @@ def test_windows_leave_no_seam(monkeypatch):
     assert mean_iou(whole, job(2)[1]) > 0.85
     monkeypatch.setattr(model, "_WINDOW_SIDE", 50)
     differing = (found.predict(image) != whole).mean()
-    monkeypatch.setattr(windows, "MARGIN", 0)
+    monkeypatch.setattr(model, "MARGIN", 0)
     assert differing < 0.3 * (found.predict(image) != whole).mean()
 
 

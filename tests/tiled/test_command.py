@@ -1,5 +1,6 @@
 """Workers, resuming, batches and refusals."""
 
+import re
 import resource
 import signal
 import sys
@@ -112,13 +113,15 @@ def sparse_map(side):
     save_map("a.tif", tiles, nodata=0, **options)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads its peak memory from /proc")
 def test_ten_gigapixels_of_nodata_cost_nothing():
     sparse_map(102_400)
-    peak = "import atexit, resource as r; atexit.register(lambda: print(r.getrusage(0).ru_maxrss))"
+    peak = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
     program = (sys.executable, "-c", f"{peak}; import fcr_cli.__main__")
-    lines = fcr(*COMMAND, "out", "--threads", 1, program=program).stdout.splitlines()
-    assert "left out over 99.9%" in lines[0]
-    assert sys.platform != "linux" or int(lines[-1]) < 10**6
+    printed = fcr(*COMMAND, "out", "--threads", 1, program=program).stdout
+    assert (
+        "left out over 99.9%" in printed and int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) < 10**6
+    )
     assert sorted(contents("out")) == ["a.labels.tif", "a.overlay.png", "a.regions.csv"]
     assert sum(int(row["area"]) for row in rows("out/a.regions.csv")) == 330 * 410
     with tifffile.TiffFile("out/a.labels.tif") as file:

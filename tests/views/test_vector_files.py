@@ -47,7 +47,7 @@ def rendered(page, drawing, zoom=1):
     view = Path("view.html").absolute()
     view.write_text(f'<body style="margin:0">{Path(drawing).read_text()}<style>svg{{zoom:{zoom}}}')
     page.goto(view.as_uri())
-    page.locator("svg").screenshot(path="shot.png")
+    page["svg"].screenshot("shot.png")
     return load("shot.png")[..., :3]
 
 
