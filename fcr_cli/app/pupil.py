@@ -23,7 +23,7 @@ from fcr_cli.classes.windows import Sight, sight
 from fcr_cli.core.errors import FcrError
 from fcr_cli.core.pixels import Picture
 from fcr_cli.core.sizes import fitted, resampled
-from fcr_cli.core.tiles import Grid
+from fcr_cli.core.tiles import whole_tile
 from fcr_cli.methods.hierarchy.pyramid import Pyramid, filled
 
 _WORK_SIDE = 640
@@ -105,7 +105,7 @@ class Pupil:
         """It goes by the picture that the user sees, so photos of any kind can be mixed."""
         scan = Scan(*picture)
         shape = fitted(scan.values.shape, _WORK_SIDE)
-        seen = sight(scan, Grid.even(shape, max(shape)).tile((0, 0)), _COLOURS)
+        seen = sight(scan, whole_tile(shape), _COLOURS)
         if seen is None:
             raise FcrError("all of its pixels are transparent or have no data")
         seen = seen.with_tokens([_MIX.zoom], self._settings, self._threads)

@@ -12,7 +12,7 @@ from fcr_cli.classes.model import Scale
 from fcr_cli.classes.objects import cores_of
 from fcr_cli.classes.windows import MARGIN, Sight, in_window, sight, stretching
 from fcr_cli.core.errors import about
-from fcr_cli.core.tiles import Grid, Tile
+from fcr_cli.core.tiles import Grid, Tile, whole_tile
 
 _MOST_PIXELS = 5_000_000  # at the work size, in all windows
 _WINDOW_SIDE, _WHOLE_SIDE = 512, 800  # an image up to the second is one window
@@ -91,7 +91,7 @@ def whole_lesson(
 ) -> Lesson:
     """Of an image that is seen in one window, with its tokens and its tree."""
     shape = truth.classes.shape
-    window, grids = Grid.even(shape, max(shape)).tile((0, 0)), list(seen.tokens.values())
+    window, grids = whole_tile(shape), list(seen.tokens.values())
     points = _points(truth.classes, window, taught, 1, rng)
     return _lesson(image, window, seen, truth, points, grids)
 

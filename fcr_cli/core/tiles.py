@@ -108,6 +108,12 @@ def whole_box(shape: tuple[int, ...]) -> Box:
     return slice(0, shape[0]), slice(0, shape[1])
 
 
+def whole_tile(shape: tuple[int, ...]) -> Tile:
+    """The one tile of an image that is seen at once."""
+    box = whole_box(shape)
+    return Tile(shape_of(box), box, box)
+
+
 def shape_of(box: Box) -> Shape:
     rows, columns = box
     return rows.stop - rows.start, columns.stop - columns.start

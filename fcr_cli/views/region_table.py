@@ -12,7 +12,7 @@ import shapely
 
 from fcr_cli.core.label_arrays import row_runs
 from fcr_cli.core.pixels import Raster
-from fcr_cli.core.tiles import Tile, whole_box
+from fcr_cli.core.tiles import Tile, whole_tile
 from fcr_cli.files.geo.edges import Edges
 from fcr_cli.kernels.regions import parts_of, region_borders
 from fcr_cli.views.measures import region_means
@@ -47,7 +47,7 @@ def measured(
     around: np.ndarray, raster: Raster, rgb: np.ndarray, tile: Tile | None = None
 ) -> Measures:
     """The labels are those of a tile's box, or of a whole image. The pixels are the core's."""
-    tile = tile or Tile(rgb.shape[:2], whole_box(rgb.shape), whole_box(rgb.shape))
+    tile = tile or whole_tile(rgb.shape)
     starts, lengths, values = row_runs(around[tile.inner])
     labels = np.union1d(0, values)
     owners, count = np.searchsorted(labels, values), len(labels)

@@ -7,7 +7,8 @@ import numpy as np
 from fcr_cli.core.pixels import Picture
 from fcr_cli.kernels.jit import kernel, plain
 
-_PLACES = np.arange(4096)[:, None] * [0.7548776662, 0.5698402910] % 1  # evenly spread
+SPREAD = np.array([0.7548776662, 0.5698402910])  # steps by which points cover a square evenly
+_PLACES = np.arange(4096)[:, None] * SPREAD % 1
 _PIXELS_PER_PLACE, _FEWEST_PLACES = 64, 1024  # a small picture needs fewer
 _BLOCK = 4
 _LEAST_GAP, _GAP_SHARE = 8, 0.01  # between a place's two blocks: in pixels, and of the picture

@@ -16,6 +16,7 @@ from fcr_cli.core.sizes import resampled
 from fcr_cli.core.tiles import Box, Grid, Place, widened, within
 from fcr_cli.files.tiled.scratch import Arrays, Mosaic
 from fcr_cli.kernels.regions import relabelled
+from fcr_cli.methods.details.survey import SPREAD
 from fcr_cli.methods.evidence import Evidence
 from fcr_cli.methods.hierarchy.forests import after_merges
 from fcr_cli.methods.hierarchy.pyramid import filled
@@ -33,7 +34,6 @@ from fcr_cli.run.tiled.stitching import Regions, stitched, tile_parts
 _MARGINS = {"tree": 64, "deep": 128}
 # The embeddings' means are taken from this many windows, without their rims.
 _WINDOWS, _WINDOW_SIDE, _WINDOW_MARGIN = 25, 192, 32
-_SPREAD = np.array([0.7548776662, 0.5698402910])  # steps by which points cover a square evenly
 _COPIES = 4  # of a block's sums, while it is merged
 _CANDIDATES = 4096  # points in a tile, of which the first visible ones get windows
 
@@ -89,7 +89,7 @@ def _sample(work: Work, settings: Any, windows: int, place: Place) -> Arrays:
     """A tile's visible pixels, and the means in some windows around them."""
     core = work.grid.tile(place).core
     shown = Picture(*work.read(core)).shown()
-    points = ((0.5 + np.arange(_CANDIDATES)[:, None] * _SPREAD) % 1 * shown.shape).astype(int)
+    points = ((0.5 + np.arange(_CANDIDATES)[:, None] * SPREAD) % 1 * shown.shape).astype(int)
     points = points[shown[tuple(points.T)]][:windows]
     points += [core[0].start, core[1].start]
     found = []
